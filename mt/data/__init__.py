@@ -1,0 +1,1 @@
+"""From corpus files to batches: readers, the catalog, cleaning, the tokenizer and the token store."""
