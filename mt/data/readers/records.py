@@ -1,0 +1,124 @@
+"""Records with keys, from JSON Lines and JSON arrays, and the pairs in any such records."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from mt.data.readers.columns import by_name, without_names
+from mt.data.readers.reading import SAMPLE_ROWS, NumberedPairs, Reading
+from mt.data.readers.streams import SAMPLE_BYTES, Text
+from mt.data.readers.tables import table_pairs
+
+Records = Iterator[tuple[int, Any]]
+VALUE_LIMIT = 20_000_000  # characters in one JSON value: an array's item, or an object around the whole array
+
+# Numbers keep their spelling, and NaN, which Python writes for a missing value, is one.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False).raw_decode
+_ARRAY = re.compile(r"\s*\[\s*(?=[{\[\]])")
+_BETWEEN_VALUES = re.compile(r"[\s,\]]*")
+
+
+def is_json(head: str) -> bool:
+    """Subtitles begin with "[Music]" and templates with "{name}", so a bracket alone is not enough."""
+    lines = head.lstrip().split("\n", 3)[:3]
+    opening = re.match(r"""\s*(\[\s*){0,2}(\{\s*["']|(?<=[\[\s])"[^"\t]*"\s*,|\]\s*$)""", head)
+    return bool(opening and head.lstrip()[0] in "[{") or any(re.match(r'\{\s*"[^"]*"\s*:', line) for line in lines)
+
+
+def json_records(text: Text, reading: Reading) -> Records:
+    first, _, rest = text.head.strip().partition("\n")
+    if _ARRAY.match(text.head) or not rest or first.rstrip().endswith(("{", "[", ",")):
+        return _document(text, reading)
+    return _json_lines(text, reading)
+
+
+def _json_lines(text: Text, reading: Reading) -> Records:
+    for number, line in enumerate(text.stream, 1):
+        if line := line.strip(" \t\r\n\ufeff"):
+            try:
+                record, end = _decode(line)
+            except (ValueError, RecursionError):
+                end = 0
+            if end == len(line):
+                yield number, record
+            else:
+                reading.skip(number, "not valid JSON")
+
+
+def _document(text: Text, reading: Reading) -> Records:
+    """The items of an array, or objects that follow each other, decoded one by one from a moving buffer."""
+    buffer = text.stream.read(SAMPLE_BYTES)
+    array = _ARRAY.match(buffer)
+    position, counted, line = array.end() if array else 0, 0, 1
+    while True:
+        gap = _BETWEEN_VALUES.match(buffer, position)
+        position = gap.end() if gap else position
+        line, counted = line + buffer.count("\n", counted, position), position
+        try:
+            record, position = _decode(buffer, position)
+        except (ValueError, RecursionError):
+            rest = buffer[position:]
+            more = text.stream.read(max(SAMPLE_BYTES, len(rest))) if len(rest) < VALUE_LIMIT else ""
+            if not more and not rest and (not array or "]" in buffer[buffer.rfind("}") + 1 :]):
+                return
+            if not more:
+                problem = "too large a value or not valid JSON" if len(rest) >= VALUE_LIMIT else "not valid JSON"
+                raise reading.error(f"line {line}: {problem}. Mend it, or write one record a line.") from None
+            # Keep a closing bracket that was already passed, so that a complete array is told from a cut one.
+            buffer, position, counted = rest + more, 0, 0
+        else:
+            yield from ((line, item) for item in ([record] if array else _unwrapped(record, reading)))
+
+
+def _unwrapped(record: Any, reading: Reading) -> list[Any]:
+    """The records in {"data": [...]}."""
+    values = record.values() if isinstance(record, dict) else ()
+    lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict | list)]
+    if len(lists) > 1:
+        raise reading.error("holds several lists of records: save each as a file of its own.")
+    return lists[0] if lists else [record]
+
+
+def record_pairs(records: Records, reading: Reading) -> NumberedPairs:
+    sample = list(islice(records, SAMPLE_ROWS))
+    objects = [record for _, record in sample if isinstance(record, dict)]
+    if 2 * len(objects) <= len(sample):
+        return table_pairs(_list_rows(chain(sample, records), reading), reading, delimited=True)
+    nested = any(isinstance(record.get("translation"), dict) for record in objects)  # Hugging Face's layout
+    if nested:
+        objects = [record["translation"] for record in objects if isinstance(record.get("translation"), dict)]
+    names = list(dict.fromkeys(chain.from_iterable(objects)))
+    rows = [[_text(record.get(name)) or "" for name in names] for record in objects]
+    source, target = by_name(names, rows, reading) or without_names(rows, reading, names)
+    return _keyed_pairs(chain(sample, records), names[source], names[target], nested, reading)
+
+
+def _keyed_pairs(records: Records, source_key: str, target_key: str, nested: bool, reading: Reading) -> NumberedPairs:
+    for number, record in records:
+        try:
+            fields = record["translation"] if nested else record
+            source, target = fields[source_key], fields[target_key]
+        except (KeyError, TypeError):
+            reading.skip(number, f"lacks '{source_key}' or '{target_key}'")
+            continue
+        if type(source) is not str or type(target) is not str:
+            source, target = _text(source), _text(target)
+            if source is None or target is None:
+                reading.skip(number, f"'{source_key}' or '{target_key}' is not text")
+                continue
+        yield number, source, target
+
+
+def _list_rows(records: Records, reading: Reading) -> Iterator[tuple[int, list[str]]]:
+    for number, record in records:
+        cells = [_text(value) for value in record] if isinstance(record, list) else [None]
+        if None in cells:
+            reading.skip(number, "not a list of texts")
+        else:
+            yield number, [cell or "" for cell in cells]
+
+
+def _text(value: Any) -> str | None:
+    return "" if value is None else str(value) if type(value) in (str, int, float) else None
