@@ -3,13 +3,19 @@
 import re
 from collections.abc import Sequence
 
-from mt.data.readers.names import find_language, find_role, language_of
+from mt.data.readers.names import find_language, language_of
 from mt.data.readers.reading import Reading
 from mt.languages import LANGUAGES, LATIN, Direction, name_of, script_of
 
 Columns = tuple[int, int]  # source, target
 Sample = Sequence[Sequence[str]]
 
+# In order of trust: beside "input" and "output", a column called "source" says where the row came from.
+_ROLES = (
+    ("src", "tgt"), ("src", "trg"), ("source", "target"), ("input", "output"), ("original", "translation"),
+    ("text", "translation"), ("source", "translation"), ("source", "reference"), ("原文", "译文"),
+)  # fmt: skip
+_ATTRIBUTION = re.compile("^CC-BY .*Attribution")  # manythings.org's third column; its files have English first
 _LETTER = re.compile(r"[^\W\d_]")
 _SENTENCE = re.compile(r"^(?!https?://|[\w:#/.-]*\d[\w:#/-]*$)", re.ASCII)  # not an address or an identifier
 
@@ -33,15 +39,15 @@ def without_names(rows: Sample, reading: Reading, names: Sequence[str] = ()) -> 
         return int(chosen[0]) - 1, int(chosen[1]) - 1
     _refuse_other_languages(names or rows[0], reading)
     texts = [column for column in range(width) if _mostly(_LETTER, rows, column) and _mostly(_SENTENCE, rows, column)]
-    if "en" in direction and _mostly(re.compile("^CC-BY .*Attribution"), rows, 2):  # manythings.org: English first
-        columns = (0, 1) if direction.source == "en" else (1, 0)
-        if all(_mostly(script_of(code) or _LETTER, rows, at) for code, at in zip(direction, columns, strict=True)):
-            return columns
-    if len(texts) == 2 and (ordered := _in_given_order(texts, reading)):
-        return ordered
-    if found := _by_script(texts, rows, direction):
+    credits = [column for column in texts if _mostly(_ATTRIBUTION, rows, column)]
+    texts = [column for column in texts if column not in credits]
+    if found := (len(texts) == 2 and _in_given_order(texts, reading)) or _by_script(texts, rows, direction):
         return found
     source, target = direction
+    if len(texts) == 2 and credits and "en" in direction:
+        columns = (texts[0], texts[1]) if source == "en" else (texts[1], texts[0])
+        if all(_mostly(script_of(code) or _LETTER, rows, at) for code, at in zip(direction, columns, strict=True)):
+            return columns
     remedy = f"give their order, --columns {source} {target} or --columns {target} {source}"
     if names or len(texts) != 2:
         remedy = f"give --columns the source, then the target, from: {', '.join(names) or f'1 to {width}'}"
@@ -53,11 +59,7 @@ def _chosen(reading: Reading) -> list[str]:
     names = [name.strip().lower() for name in reading.options.columns or ()]
     if len(set(names)) == 1:
         raise reading.error(f"cannot be read with --columns {names[0]} {names[1]}: name two different columns.")
-    return [] if _by_language(names, reading.direction) and _are_codes(names) else names
-
-
-def _are_codes(names: Sequence[str]) -> bool:
-    return not any(re.search("text|sentence|src|tgt|source|target", name) for name in names)
+    return [] if set(names) == {code.lower() for code in reading.direction} else names
 
 
 def _by_language(names: Sequence[str], direction: Direction) -> Columns | None:
@@ -66,15 +68,16 @@ def _by_language(names: Sequence[str], direction: Direction) -> Columns | None:
 
 
 def _by_role(names: Sequence[str], rows: Sample, reading: Reading) -> Columns | None:
-    source, target = find_role(names, 0), find_role(names, 1)
-    if source is None or target is None:
-        return None
-    columns = source, target
-    return _in_given_order(columns, reading) or _by_script(columns, rows, reading.direction) or columns
+    keys = [re.sub(r"[ _](text|sentence)$", "", name.strip().lower()) for name in names]
+    for source, target in _ROLES:
+        if source in keys and target in keys:
+            columns = keys.index(source), keys.index(target)
+            return _in_given_order(columns, reading) or _by_script(columns, rows, reading.direction) or columns
+    return None
 
 
 def _in_given_order(columns: Sequence[int], reading: Reading) -> Columns | None:
-    order = _by_language(reading.options.columns or (), reading.direction)
+    order = None if _chosen(reading) else _by_language(reading.options.columns or (), reading.direction)
     return (columns[order[0]], columns[order[1]]) if order else None
 
 

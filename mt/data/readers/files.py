@@ -48,14 +48,13 @@ def sort_files(files: Iterable[Path], direction: Direction, place: str) -> dict[
 
 
 def _named_part(path: Path, direction: Direction) -> Part:
-    siblings = [file for file in path.parent.iterdir() if file.is_file()] if path.parent.is_dir() else []
-    stem = _stem_and_language(path, direction)[0] if path.is_file() else path
-    files = _by_language(siblings, direction).get(stem, {})
-    if path.is_file() and (language := _stem_and_language(path, direction)[1]):
-        files[language] = path
-    pair = tuple(files[language] for language in direction if language in files)
-    if len(pair) == 2 and (path in pair or not path.is_file()):
-        return pair
+    stem, language = _stem_and_language(path, direction) if path.is_file() else (path, None)
+    if path.parent.is_dir() and (language or not path.exists()):
+        prefix = "" if stem == path.parent else stem.name
+        siblings = [file for file in path.parent.iterdir() if file.name.startswith(prefix) and file.is_file()]
+        files = _by_language(siblings, direction).get(stem, {}) | ({language: path} if language else {})
+        if set(direction) <= set(files) and language in (*direction, None):
+            return files[direction.source], files[direction.target]
     if not path.exists():
         raise UserError(f"Cannot find {path}: give a file, a folder, or the stem of {_pair(path.name, direction)}.")
     return (path,)
@@ -64,13 +63,12 @@ def _named_part(path: Path, direction: Direction) -> Part:
 def _parts(files: list[Path], direction: Direction, place: str) -> list[Part]:
     parts: list[Part] = []
     for stem, group in _by_language(files, direction).items():
-        if all(language in group for language in direction):
-            parts.append((group[direction.source], group[direction.target]))
-        elif len(group) == 1 and set(group) <= set(direction):
-            (file,) = group.values()
-            if _unzipped(file).suffix.lower() != ".txt":  # manythings.org's deu.txt holds both languages
-                raise UserError(f"{file} in {place} has no partner: it needs {_pair(stem.name, direction)}.")
-            parts.append((file,))
+        own = tuple(group[language] for language in direction if language in group)
+        # manythings.org's deu.txt holds both languages.
+        if len(own) == 2 or (own and _unzipped(own[0]).suffix.lower() == ".txt"):
+            parts.append(own)
+        elif own and len(group) == 1:
+            raise UserError(f"{own[0]} in {place} has no partner: it needs {_pair(stem.name, direction)}.")
     others = {_unzipped(file): file for file in sorted(files)[::-1] if not _stem_and_language(file, direction)[1]}
     tables = [(file,) for name, file in others.items() if name.suffix.lower() in _DATA_SUFFIXES]
     return parts + tables or [(file,) for file in others.values()]

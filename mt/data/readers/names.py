@@ -6,11 +6,7 @@ from functools import lru_cache
 
 from mt.languages import LANGUAGES, Direction, name_of
 
-ROLES = (
-    ("src", "source", "original", "input", "text", "原文", "源文", "quelle", "ausgangstext"),
-    ("tgt", "trg", "target", "translation", "output", "reference", "译文", "翻译", "ziel", "zieltext", "übersetzung"),
-)
-_FILLER = re.compile("|".join([r"sentences?|simplified|mandarin|句子|[(（]简体[)）]", *ROLES[0], *ROLES[1]]))
+_FILLER = re.compile(r"sentences?|text|source|target|src|tgt|translation|simplified|mandarin|原文|译文|句子|（简体）")
 _REGION = re.compile(r"([a-z]{2,3})_([a-z]{2}|\d{3}|(?:han[st]|latn|cyrl)(?:_[a-z]{2})?)")
 
 
@@ -32,17 +28,11 @@ def closeness(name: str, language: str) -> int:
 
 
 def language_of(name: str, direction: Direction) -> str | None:
-    language = max((*direction, *LANGUAGES), key=lambda code: (code in direction) * closeness(name, code))
-    others = (code for code in (language, *LANGUAGES) if closeness(name, code))
-    return next(others, None)
+    """The direction's languages come first: with zh-en, `zh_TW` is zh."""
+    closest = (max(codes, key=lambda code: closeness(name, code)) for codes in (direction, LANGUAGES))
+    return next((code for code in closest if closeness(name, code)), None)
 
 
 def find_language(names: Sequence[str], language: str) -> int | None:
     scores = [closeness(name, language) for name in names]
     return scores.index(max(scores)) if any(scores) else None
-
-
-def find_role(names: Sequence[str], side: int) -> int | None:
-    """Where the source (side 0) or the target (side 1) is, among names such as `src` and `Target text`."""
-    keys = [re.sub(r"_?(text|sentence)$", "", _key(name)) or _key(name) for name in names]
-    return next((keys.index(role) for role in ROLES[side] if role in keys), None)

@@ -48,7 +48,8 @@ def _file_pairs(stream: io.BufferedReader, reading: Reading) -> NumberedPairs:
         return parquet_pairs(stream, reading)
     if start.startswith(_UNSUPPORTED) or start[257:263] in (b"ustar\0", b"ustar "):
         raise reading.error("is in a format that cannot be read: unpack it, or save it as xlsx, CSV or TSV.")
-    text = decode(stream, reading.name, reading.direction, reading.options.encoding)
+    languages = [code for code in reading.direction if code != "en"]  # every encoding holds English
+    text = decode(stream, reading.name, languages, reading.options.encoding)
     if re.match(r"\s*<(\?xml|!--|!doctype|tmx|html)", text.head, re.IGNORECASE):
         if "<tmx" not in text.head:
             raise reading.error("is a web page or XML other than TMX: download the data itself, or export it as TMX.")
@@ -59,17 +60,19 @@ def _file_pairs(stream: io.BufferedReader, reading: Reading) -> NumberedPairs:
 
 
 def _aligned_lines(source: File, target: File, reading: Reading) -> NumberedPairs:
-    def lines(side: int) -> Iterator[str]:
-        return unchecked_lines((source, target)[side], reading.direction[side], reading.options.encoding)
+    def lines(file: File, language: str) -> Iterator[str]:
+        # A Chinese Windows saves the English file as GB18030 too.
+        return unchecked_lines(file, reading.direction if language == "en" else [language], reading.options.encoding)
 
+    sides = list(zip((source, target), reading.direction, strict=True))
     # Counted first, because a caller that takes only the first pairs would never learn that they are misaligned.
-    counts = [sum(1 for _ in lines(side)) for side in (0, 1)]
+    counts = [sum(1 for _ in lines(*side)) for side in sides]
     if counts[0] != counts[1]:
         raise UserError(
             f"{source.name} has {counts[0]:,} lines but {target.name} has {counts[1]:,}: "
             "each line must be the translation of the same line in the other file."
         )
-    return zip(count(1), lines(0), lines(1))
+    return zip(count(1), lines(*sides[0]), lines(*sides[1]))
 
 
 def _archive_pairs(stream: io.BufferedReader, reading: Reading) -> Iterator[tuple[str, str]]:

@@ -22,9 +22,8 @@ _BETWEEN_VALUES = re.compile(r"[\s,\]]*")
 
 def is_json(head: str) -> bool:
     """Subtitles begin with "[Music]" and templates with "{name}", so a bracket alone is not enough."""
-    lines = head.lstrip().split("\n", 3)[:3]
-    opening = re.match(r"""\s*(\[\s*){0,2}(\{\s*["']|(?<=[\[\s])"[^"\t]*"\s*,|\]\s*$)""", head)
-    return bool(opening and head.lstrip()[0] in "[{") or any(re.match(r'\{\s*"[^"]*"\s*:', line) for line in lines)
+    array = re.match(r'\s*(\[\s*)+(\{\s*"|"[^"\t]*"\s*,|\]\s*$)', head)
+    return bool(array or re.match(r'\s*(.*\n){0,2}\{\s*"[^"\t]*"\s*:', head))  # the first lines may be broken
 
 
 def json_records(text: Text, reading: Reading) -> Records:
@@ -51,22 +50,21 @@ def _document(text: Text, reading: Reading) -> Records:
     """The items of an array, or objects that follow each other, decoded one by one from a moving buffer."""
     buffer = text.stream.read(SAMPLE_BYTES)
     array = _ARRAY.match(buffer)
-    position, counted, line = array.end() if array else 0, 0, 1
-    while True:
-        gap = _BETWEEN_VALUES.match(buffer, position)
-        position = gap.end() if gap else position
+    position, counted, line, closed = array.end() if array else 0, 0, 1, not array
+    while gap := _BETWEEN_VALUES.match(buffer, position):
+        position, closed = gap.end(), closed or "]" in gap[0]
         line, counted = line + buffer.count("\n", counted, position), position
         try:
             record, position = _decode(buffer, position)
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
             rest = buffer[position:]
             more = text.stream.read(max(SAMPLE_BYTES, len(rest))) if len(rest) < VALUE_LIMIT else ""
-            if not more and not rest and (not array or "]" in buffer[buffer.rfind("}") + 1 :]):
+            if closed and not more and not rest:
                 return
             if not more:
-                problem = "too large a value or not valid JSON" if len(rest) >= VALUE_LIMIT else "not valid JSON"
-                raise reading.error(f"line {line}: {problem}. Mend it, or write one record a line.") from None
-            # Keep a closing bracket that was already passed, so that a complete array is told from a cut one.
+                line += buffer.count("\n", position, getattr(error, "pos", position))
+                limit = f", or a value of over {VALUE_LIMIT:,} characters" if len(rest) >= VALUE_LIMIT else ""
+                raise reading.error(f"line {line}: not valid JSON{limit}. Mend it, or use JSON Lines.") from None
             buffer, position, counted = rest + more, 0, 0
         else:
             yield from ((line, item) for item in ([record] if array else _unwrapped(record, reading)))

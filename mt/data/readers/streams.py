@@ -19,9 +19,11 @@ SAMPLE_BYTES = 1 << 18
 # What Windows calls "ANSI" where each language is spoken. The rest use Windows-1252.
 _LEGACY_ENCODINGS = {
     "ar": "cp1256", "cs": "cp1250", "el": "cp1253", "he": "cp1255", "ja": "cp932", "ko": "cp949", "pl": "cp1250",
-    "ru": "cp1251", "th": "cp874", "tr": "cp1254", "uk": "cp1251", "vi": "cp1258", "zh": "gb18030", "zh-Hant": "cp950",
+    "ru": "cp1251", "th": "cp874", "tr": "cp1254", "uk": "cp1251", "vi": "cp1258",
+    "zh": "gb18030", "zh-Hant": "cp950 gb18030",
 }  # fmt: skip
-_MOJIBAKE = re.compile("Ã[\xa0-\xbfŸœ]|â€")  # UTF-8 read as Windows-1252
+# UTF-8's accents and quotes, and GB18030's punctuation, as they look when misread as Windows-1252.
+_MOJIBAKE = re.compile("Ã[\xa0-\xbfŸœ]|â€|¡[ª®¯°±\xad]|£¬")
 
 
 class Text(NamedTuple):
@@ -31,7 +33,7 @@ class Text(NamedTuple):
 
 def read_lines(path: Path, language: str, encoding: str | None = None) -> Iterator[str]:
     """The lines of a plain or gzipped text file, without their ends."""
-    for number, line in enumerate(unchecked_lines(path, language, encoding), 1):
+    for number, line in enumerate(unchecked_lines(path, [language], encoding), 1):
         try:
             line.encode()
         except UnicodeEncodeError:
@@ -39,9 +41,9 @@ def read_lines(path: Path, language: str, encoding: str | None = None) -> Iterat
         yield line
 
 
-def unchecked_lines(file: File, language: str, encoding: str | None) -> Iterator[str]:
+def unchecked_lines(file: File, languages: Sequence[str], encoding: str | None) -> Iterator[str]:
     with open_bytes(file) as stream:
-        for line in decode(stream, file.name, [language], encoding).stream:
+        for line in decode(stream, file.name, languages, encoding).stream:
             yield line.rstrip("\r\n")
 
 
@@ -55,7 +57,7 @@ def open_bytes(file: File) -> Iterator[io.BufferedReader]:
             if stream.peek().startswith(b"\x1f\x8b"):
                 stream = io.BufferedReader(gzip.GzipFile(fileobj=stream), SAMPLE_BYTES)
             yield stream
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError) as error:
         raise UserError(f"{file.name} is damaged or cut short: download or copy it again.") from error
     except UnicodeError as error:
         raise UserError(f"{file.name} is {UNDECODABLE}: save it as UTF-8.") from error
@@ -69,10 +71,10 @@ def decode(stream: io.BufferedReader, name: str, languages: Sequence[str], encod
     try:
         encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         head = sample.decode(encoding, "replace")
-        "".encode(encoding)
+        "".encode(encoding)  # decoding an empty sample checks nothing
     except LookupError:
         raise UserError(f"'{encoding}' is not an encoding: give --encoding one such as utf-8 or gb18030.") from None
-    if "\0" in head[:200]:
+    if 10 * head.count("\0") > len(head):
         raise UserError(f"{name} is not plain text: export it as UTF-8 text, or give --encoding (such as utf-16-le).")
     # One kind of line end a file, so that a stray carriage return in a sentence splits nothing.
     newline = "\r" if head.count("\r") > 2 * head.count("\n") else "\n"
@@ -92,13 +94,13 @@ def _whole_characters(sample: bytes) -> bytes:
 def _detect_encoding(sample: bytes, name: str, languages: Sequence[str]) -> str:
     from charset_normalizer import from_bytes
 
-    legacy = [_LEGACY_ENCODINGS[code] for code in languages if code in _LEGACY_ENCODINGS] or ["cp1252"]
+    legacy = " ".join(dict.fromkeys(_LEGACY_ENCODINGS.get(code, "cp1252") for code in languages)).split()
     # No threshold: corpora are messy, and text that decodes must not be ruled out for its looks.
     matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", *legacy], threshold=1e9, preemptive_behaviour=False)
     best = next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())
     if best is None or (best.encoding == "cp1252" and _MOJIBAKE.search(str(best))):
         raise UserError(
-            f"{name} is not text in UTF-8, UTF-16 or {' or '.join(legacy)} throughout: save it as UTF-8, "
+            f"{name} is not text in one of utf-8, utf-16, {', '.join(legacy)}: save it as UTF-8, "
             "or name its encoding with --encoding (utf-8, if only some lines are damaged)."
         )
     return "utf-8" if "utf_8" in best.could_be_from_charset else best.encoding
