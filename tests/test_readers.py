@@ -279,6 +279,7 @@ def test_only_line_ends_split_rows(read, write, mark):
         (JSON_LINES + '{"english": "a", "chinese": "一"}.\n', "line 3: not valid JSON"),
         (TSV + "alone\n", "line 4: expected 2 columns, found 1"),
         (TSV + "a\ttab\t一\n", "line 4: expected 2 columns, found 3"),
+        (rows("{1}\t{0}\n") + "a\t一\ttab\n", "line 3: expected 2 columns, found 3"),
     ],
 )
 def test_a_broken_record_is_reported_in_training_and_refused_in_tests(read, content, problem):

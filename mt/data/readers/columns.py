@@ -38,7 +38,8 @@ def without_names(rows: Sample, reading: Reading, names: Sequence[str] = ()) -> 
             raise reading.error(f"has no columns {' and '.join(chosen)}: give --columns two header names or numbers.")
         return int(chosen[0]) - 1, int(chosen[1]) - 1
     _refuse_other_languages(names or rows[0], reading)
-    texts = [column for column in range(width) if _mostly(_LETTER, rows, column) and _mostly(_SENTENCE, rows, column)]
+    filled = [at for at in range(width) if 2 * sum(any(row[at : at + 1]) for row in rows) > len(rows)]
+    texts = [column for column in filled if _mostly(_LETTER, rows, column) and _mostly(_SENTENCE, rows, column)]
     credits = [column for column in texts if _mostly(_ATTRIBUTION, rows, column)]
     texts = [column for column in texts if column not in credits]
     if found := (len(texts) == 2 and _in_given_order(texts, reading)) or _by_script(texts, rows, direction):

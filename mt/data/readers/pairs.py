@@ -77,7 +77,7 @@ def _aligned_lines(source: File, target: File, reading: Reading) -> NumberedPair
 
 def _archive_pairs(stream: io.BufferedReader, reading: Reading) -> Iterator[tuple[str, str]]:
     with zipfile.ZipFile(stream) as archive:
-        members = {Path(item.filename): item for item in archive.infolist() if not item.is_dir()}
+        members = {Path(item.filename): item for item in archive.infolist() if not item.filename.endswith("/")}
         if Path("xl/workbook.xml") in members:
             yield from reading.checked(workbook_pairs(stream, archive, reading))
             return
