@@ -1,0 +1,6 @@
+"""Score a translator: `python evaluate.py --help`."""
+
+from mt.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main(command="evaluate"))

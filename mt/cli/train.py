@@ -1,0 +1,77 @@
+"""Train a translator."""
+
+import argparse
+from pathlib import Path
+
+from mt.cli.arguments import add_device, add_direction, add_reading, command_line, number
+from mt.model.config import SIZES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Defaults that are not stated follow from the corpus and the device, and are saved in run.json."
+    count = number(int, 1)
+    add_direction(parser)
+    parser.add_argument("--output", type=Path, metavar="DIR", help="the run's folder (default: a new one under runs/)")
+    parser.add_argument("--resume", action="store_true", help="continue --output, or the newest unfinished run")
+    add_device(parser)
+
+    data = parser.add_argument_group("data")
+    data.add_argument(
+        "--data",
+        nargs="+",
+        action="extend",
+        metavar="D",
+        help="multi30k, tatoeba, translation2019zh, opus:NAME:VERSION, a file, a folder, or the stem of two files",
+    )
+    add = data.add_argument
+    add("--weights", nargs="+", type=number(float, 1e-6, 100), metavar="W", help="uses of each source in an epoch")
+    add("--valid", metavar="D", help="validation data (default: the corpus's own, or held out)")
+    add("--exclude", nargs="+", action="extend", metavar="D", help="never train on a sentence of this data")
+    add("--limit", type=count, metavar="N", help="a trial on N pairs, with N/3 each to validate and test")
+    add("--no-clean", dest="clean", action="store_const", const=False, help="keep duplicate and faulty pairs")
+    add("--vocab-size", type=number(int, 270, 2**16), metavar="N", help="subword pieces for both languages")
+    add("--max-length", type=number(int, 2, 1024), metavar="N", help="most tokens in a sentence (default: 256)")
+    add_reading(data)
+    add("--prepare-only", action="store_true", help="make the token store, print its folder, and stop")
+
+    add = parser.add_argument_group("length of the run: whichever limit comes first").add_argument
+    add("--max-minutes", type=number(float, 0.001), metavar="N", help="a time budget that the schedule plans for")
+    add("--epochs", type=count, metavar="N")
+    add("--max-steps", type=count, metavar="N", help="makes the run a trial, which is never the default model")
+    add("--patience", type=count, metavar="N", help="stop after N validations without a gain (default: 6)")
+    add("--validate-every", type=count, metavar="STEPS", help="(default: twenty times in the run)")
+    add("--save-every", type=count, metavar="STEPS", help="(default: every two minutes, and at each validation)")
+
+    add = parser.add_argument_group("model and recipe").add_argument
+    add("--both-directions", action="store_const", const=True, help="one model for the direction and its reverse")
+    add("--size", choices=list(SIZES))
+    add("--norm", choices=["pre", "post"], help="where layer normalisation goes (default: pre)")
+    add("--separate-embeddings", dest="tied_embeddings", action="store_const", const=False, help="(default: tied)")
+    add("--dropout", type=number(float, 0, 0.9), metavar="P")
+    add("--label-smoothing", type=number(float, 0, 0.9), metavar="P", help="(default: 0.1)")
+    add("--optimiser", choices=["muon", "adamw"], help="(default: muon)")
+    add("--learning-rate", type=number(float, 1e-9), metavar="RATE", help="at its peak")
+    add("--batch-tokens", type=number(int, 16, 10**7), metavar="N", help="in each update, over all devices")
+    add("--seed", type=number(int, 0, 2**32 - 1), metavar="N", help="(default: 1)")
+
+
+def run(options: argparse.Namespace) -> int:
+    from mt.console import say
+    from mt.training import Stopped, prepare_only, train
+
+    given = {name: value for name, value in vars(options).items() if value is not None}
+    direction = given.pop("direction")
+    if given.pop("prepare_only"):
+        print(prepare_only(direction, **given))
+        return 0
+    try:
+        folder = train(direction, **given)
+    except Stopped as stop:
+        if stop.folder:
+            resume = command_line("train", "--direction", direction, "--output", stop.folder, "--resume")
+            say(f"To continue: {resume}")
+        return stop.code
+    if folder:
+        say(f"To score it: {command_line('evaluate', '--direction', direction, '--model', folder)}")
+        say(f"To try it:   {command_line('demo', '--model', folder)}")
+    return 0

@@ -1,0 +1,168 @@
+"""Deciding which pairs train, which validate and test, and which are dropped.
+
+The text waits in a temporary file. Memory holds only a few hashes for each pair, on which all the deciding is done.
+"""
+
+import tempfile
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import compress, islice
+from pathlib import Path
+
+import numpy as np
+
+from mt.console import progress_bar
+from mt.data.catalog import Corpus, Rows
+from mt.data.cleaning import Cleaner
+from mt.data.fingerprints import contains, distinct, fingerprint, fingerprints
+from mt.data.holdout import deciding_side, hold_out
+from mt.data.readers import ReadOptions
+from mt.data.store import SourceReport
+from mt.errors import UserError
+from mt.languages import Direction
+from mt.text.normalise import tidy
+
+CHUNK = 10_000  # pairs
+BROKEN_SHOWN = 20
+
+Pair = tuple[str, str]
+
+
+@dataclass
+class Source:
+    corpus: Corpus
+    cleaner: Cleaner
+    rows: slice = field(default_factory=lambda: slice(0))
+    held_out: int = 0
+    broken: list[str] = field(default_factory=list)
+
+    def skip(self, message: str) -> None:
+        self.cleaner.dropped["broken"] += 1
+        if len(self.broken) < BROKEN_SHOWN:
+            self.broken.append(message)
+
+
+class Pool:
+    def __init__(
+        self, folder: Path, direction: Direction, options: ReadOptions, clean: bool, limit: int | None
+    ) -> None:
+        self.direction, self.options, self.clean, self.limit = direction, options, clean, limit
+        self.trial_rows = max(1, limit // 3) if limit else None  # to validate on, and as many to test on
+        self.text = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (closed in __exit__)
+        self.sources: list[Source] = []
+        self.hashes = np.empty((0, 2), dtype=np.int64)  # the fingerprints of each pair's sentences
+        self.kept = np.empty(0, dtype=bool)
+        self.valid: list[Pair] = []
+        self.test: list[Pair] = []
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.text.close()
+
+    def fill(self, corpora: list[Corpus], valid: list[Rows] | None, excluded: list[Rows]) -> None:
+        """Read the corpora. `valid` replaces their own validation sets, and nothing in `excluded` trains."""
+        # The small files come first, so that a fault in one shows before minutes of work.
+        own_valid = self._read([rows for corpus in corpora for rows in corpus.valid])
+        given_valid = self._read(valid or [])
+        self.test = self._read([rows for corpus in corpora for rows in corpus.test[:1]])
+        other_tests = self._read([rows for corpus in corpora for rows in corpus.test[1:]])
+        never = self._read(excluded)
+
+        self._read_training_data(corpora)
+        held_valid, held_test = self._hold_out(needs_valid=valid is None)
+        never += held_valid + held_test + (own_valid + given_valid + self.test + other_tests) * self.clean
+        banned = [
+            fingerprints((pair[side] for pair in never if pair[side].strip()), self.direction[side]) for side in (0, 1)
+        ]
+        overlaps = contains(distinct(np.concatenate(banned)), self.hashes).any(1)
+        self.drop(overlaps, "overlapping validation or test data")
+        self.require_training_pairs()
+
+        chosen = given_valid if valid else own_valid + held_valid
+        simplified = self.sources[0].cleaner.simplified
+        self.valid = [simplified(tidy(source), tidy(target)) for source, target in chosen[: self.trial_rows]]
+        self.test = (self.test + held_test)[: self.trial_rows]
+        if not self.valid:
+            raise UserError("There are no pairs to validate on: give more data, or a validation set with --valid.")
+        if self.limit:  # take from every source in turn
+            turns = np.concatenate([self.kept[source.rows].cumsum() for source in self.sources])
+            rows = np.flatnonzero(self.kept)
+            self.kept[rows[turns[rows].argsort(kind="stable")[self.limit :]]] = False
+
+    def _read(self, files: list[Rows]) -> list[Pair]:
+        return [pair for rows in files for pair in rows.read(self.direction, self.options)]
+
+    def _read_training_data(self, corpora: list[Corpus]) -> None:
+        hashes, exact = array("q"), array("q")
+        enough = 3 * self.limit + 1000 if self.limit else None  # with room for what is dropped and held out
+        for corpus in corpora:
+            source, first = Source(corpus, Cleaner(self.direction, self.clean)), len(exact)
+            pairs = (pair for rows in corpus.train for pair in rows.read(self.direction, self.options, source.skip))
+            with progress_bar(iterable=pairs, desc=f"Reading {corpus.name}", unit=" pairs", unit_scale=True) as bar:
+                for pair in islice(source.cleaner(bar), enough):
+                    line = f"{pair[0]}\t{pair[1]}\n".encode()
+                    self.text.write(line)
+                    hashes.extend(map(fingerprint, pair))
+                    exact.append(hash(line))
+            source.rows = slice(first, len(exact))
+            self.sources.append(source)
+            if source.cleaner.dropped["swapped"] > len(exact) - first:
+                raise UserError(f"Most of {corpus.name} has its languages swapped: check its header, or use --columns.")
+        self.hashes = np.frombuffer(hashes, dtype=np.int64).reshape(-1, 2)
+        self.kept = np.ones(len(exact), dtype=bool)
+        if self.clean:
+            repeated = np.ones_like(self.kept)
+            repeated[np.unique(np.frombuffer(exact, dtype=np.int64), return_index=True)[1]] = False
+            self.drop(repeated, "duplicate")
+
+    def _hold_out(self, needs_valid: bool) -> tuple[list[Pair], list[Pair]]:
+        valid, test = np.zeros((2, len(self.kept)), dtype=bool)
+        for source in self.sources:
+            corpus, rows = source.corpus, source.rows
+            if corpus.split_by_hash or (needs_valid and not corpus.valid):
+                low, high = hold_out(self.hashes[rows, deciding_side(self.direction)], self.trial_rows)
+                valid[rows], test[rows] = low & self.kept[rows], high & self.kept[rows] & (not corpus.test)
+                source.held_out = int((valid[rows] | test[rows]).sum())
+        self.kept &= ~(valid | test)
+        return self._pairs(valid), self._pairs(test)
+
+    def _pairs(self, chosen: np.ndarray) -> list[Pair]:
+        sentences = [sentence for _, chunk in self.chunks(chosen) for sentence in chunk]
+        return list(zip(sentences[::2], sentences[1::2], strict=True))
+
+    def chunks(self, chosen: np.ndarray) -> Iterator[tuple[np.ndarray, list[str]]]:
+        """The chosen pairs, some at a time: their row numbers, and their sentences, source and target by turns."""
+        self.text.seek(0)
+        rows, lines = np.flatnonzero(chosen), compress(self.text, chosen.tobytes())
+        for start in range(0, len(rows), CHUNK):
+            text = b"".join(islice(lines, CHUNK)).decode()
+            yield rows[start : start + CHUNK], text[:-1].replace("\t", "\n").split("\n")
+
+    def drop(self, rows: np.ndarray, reason: str) -> None:
+        for source in self.sources:
+            source.cleaner.dropped[reason] += int((rows[source.rows] & self.kept[source.rows]).sum())
+        self.kept &= ~rows
+
+    def require_training_pairs(self) -> None:
+        if not self.kept.any():
+            report = " | ".join(str(report).partition("\n")[0] for report in self.reports())
+            raise UserError(
+                f"Nothing is left to train on ({report}): check the data and --direction, or use --no-clean."
+            )
+
+    def reports(self) -> list[SourceReport]:
+        return [
+            SourceReport(
+                source.corpus.name,
+                source.corpus.terms,
+                int(self.kept[source.rows].sum()),
+                source.held_out,
+                source.cleaner.converted,
+                dict((+source.cleaner.dropped).most_common()),
+                source.broken,
+            )
+            for source in self.sources
+        ]

@@ -1,0 +1,151 @@
+"""From `--data` to a token store, prepared once for the same content and settings."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from mt.console import progress_bar, say
+from mt.data.catalog import Corpus, Rows, data_folder, default_corpus, find_corpus
+from mt.data.download import sha256_of
+from mt.data.fingerprints import save_seen
+from mt.data.pool import Pool
+from mt.data.readers import ReadOptions
+from mt.data.store import LENGTHS, MANIFEST, MAX_VOCAB_SIZE, TEST, TOKEN_TYPE, TOKENS, VALID, Store, save_pairs
+from mt.data.tokenizer import TOKENIZER, Tokenizer
+from mt.errors import UserError
+from mt.files import write_bytes, write_json
+from mt.languages import Direction
+
+STORE_VERSION = 1  # part of the cache key: raise it when the same input would give another store
+TOKENIZER_SAMPLE = 150_000  # pairs
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    data: tuple[str, ...] = ()
+    valid: str | None = None
+    exclude: tuple[str, ...] = ()
+    limit: int | None = None
+    clean: bool = True
+    vocab_size: int | None = None
+    max_length: int = 256  # tokens in a sentence
+    encoding: str | None = None
+    columns: tuple[str, str] | None = None
+
+
+def prepare(direction: Direction, settings: DataSettings) -> Store:
+    if len(settings.data) == 1 and (Path(settings.data[0]) / MANIFEST).is_file():
+        return _open_prepared(direction, settings)
+    corpora = [find_corpus(name, direction) for name in settings.data or [default_corpus(direction)]]
+    if empty := next((corpus for corpus in corpora if not corpus.train), None):
+        raise UserError(f"{empty.name} has no training file: add one with 'train' in its name, or name a file.")
+    valid = _validation_rows(settings.valid, direction) if settings.valid else None
+    others = [find_corpus(name, direction) for name in settings.exclude]
+    excluded = [rows for corpus in others for rows in corpus.train + corpus.valid + corpus.test]
+    key = _key(direction, settings, corpora, [valid or [], excluded])
+    folder = data_folder() / "prepared" / f"{direction}-{key[:16]}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not (folder / MANIFEST).exists():  # written last, so anything else here is from an interrupted attempt
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            try:
+                _build(folder, key, direction, settings, corpora, valid, excluded)
+            except BaseException:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+    return Store(folder)
+
+
+def _open_prepared(direction: Direction, settings: DataSettings) -> Store:
+    store = Store(Path(settings.data[0]))
+    if store.direction != direction:
+        raise UserError(f"{store.folder} was prepared for {store.direction}: use that direction, or prepare again.")
+    if settings != DataSettings(settings.data):
+        raise UserError(f"{store.folder} is already prepared: leave out the options for reading and cleaning data.")
+    return store
+
+
+def _validation_rows(name: str, direction: Direction) -> list[Rows]:
+    corpus = find_corpus(name, direction)
+    if not (corpus.undivided or corpus.valid):
+        raise UserError(f"{name} has no validation file: give --valid a file, or leave it out to hold some pairs out.")
+    return corpus.train if corpus.undivided else corpus.valid
+
+
+def _key(direction: Direction, settings: DataSettings, corpora: list[Corpus], others: list[list[Rows]]) -> str:
+    """A hash of everything that the store depends on. Where the files lie is no part of it."""
+    groups = [group for corpus in corpora for group in (corpus.train, corpus.valid, corpus.test)] + others
+    content = [[([sha256_of(path) for path in rows.part], rows.start, rows.stop) for rows in group] for group in groups]
+    sources = [(corpus.name, corpus.split_by_hash) for corpus in corpora]
+    options = asdict(replace(settings, data=(), valid=None, exclude=()))
+    return hashlib.sha256(json.dumps([STORE_VERSION, direction, sources, content, options]).encode()).hexdigest()
+
+
+def _build(
+    folder: Path,
+    key: str,
+    direction: Direction,
+    settings: DataSettings,
+    corpora: list[Corpus],
+    valid: list[Rows] | None,
+    excluded: list[Rows],
+) -> None:
+    options = ReadOptions(settings.encoding, settings.columns)
+    with Pool(folder, direction, options, settings.clean, settings.limit) as pool:
+        pool.fill(corpora, valid, excluded)
+        tokenizer = _learn_tokenizer(pool, settings.vocab_size)
+        pieces = _write_tokens(pool, tokenizer, settings.max_length, folder)
+        pool.require_training_pairs()
+        save_seen(pool.hashes[pool.kept], folder)
+        save_pairs(folder / VALID, pool.valid, direction)
+        if pool.test:
+            save_pairs(folder / TEST, pool.test, direction)
+        sources = [asdict(report) for report in pool.reports()]
+    write_bytes(folder / TOKENIZER, tokenizer.serialised)
+    manifest = {"key": key, "direction": str(direction), "cleaned": settings.clean, "trial": bool(settings.limit)}
+    write_json(folder / MANIFEST, manifest | {"sources": sources, "pieces": pieces})
+
+
+def _learn_tokenizer(pool: Pool, vocab_size: int | None) -> Tokenizer:
+    rows = np.flatnonzero(pool.kept)
+    sample = np.zeros_like(pool.kept)
+    sample[np.random.default_rng(0).permutation(rows)[:TOKENIZER_SAMPLE]] = True
+    sentences = [sentence for _, chunk in pool.chunks(sample) for sentence in chunk]
+    needed = len(set(chain.from_iterable(sentences))) + 262  # the characters, the 256 bytes and the special pieces
+    if vocab_size is None:  # a piece needs to occur often to be learnt well
+        usual = 2000 if len(rows) < 5000 else 8000 if len(rows) < 100_000 else 12_000 if len(rows) < 10**6 else 16_000
+        vocab_size = min(max(usual, needed + 1000), MAX_VOCAB_SIZE)
+    say(f"Learning a tokenizer from {len(sentences) // 2:,} pairs")
+    try:
+        return Tokenizer.learn(sentences, pool.direction, vocab_size)
+    except (RuntimeError, ValueError) as error:
+        if vocab_size < needed:
+            raise UserError(f"--vocab-size {vocab_size} cannot hold this text's characters: use {needed}.") from error
+        raise UserError("The training data has no text to learn from: check the files that --data names.") from error
+
+
+def _write_tokens(pool: Pool, tokenizer: Tokenizer, max_length: int, folder: Path) -> list[list[int]]:
+    """Encode the kept pairs, and return the ids that occur on each side."""
+    occurs = np.zeros((2, len(tokenizer)), dtype=bool)
+    too_long = np.zeros_like(pool.kept)
+    bar = progress_bar(desc="Tokenising", total=int(pool.kept.sum()), unit=" pairs", unit_scale=True)
+    with bar, (folder / TOKENS).open("wb") as tokens_file, (folder / LENGTHS).open("wb") as lengths_file:
+        for rows, sentences in pool.chunks(pool.kept):
+            encoded = tokenizer.encode(sentences)
+            lengths = np.array([len(ids) for ids in encoded]).reshape(-1, 2)
+            fits = lengths.max(1) <= max_length
+            too_long[rows] = ~fits
+            tokens = np.fromiter(chain.from_iterable(encoded), TOKEN_TYPE)[fits.repeat(lengths.sum(1))]
+            occurs[np.tile([0, 1], fits.sum()).repeat(lengths[fits].ravel()), tokens] = True
+            tokens_file.write(tokens.tobytes())
+            lengths_file.write(lengths[fits].astype(TOKEN_TYPE).tobytes())
+            bar.update(len(rows))
+    pool.drop(too_long, "too long")
+    return [np.flatnonzero(side).tolist() for side in occurs]

@@ -1,0 +1,35 @@
+"""The sizes and options that define a Transformer."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Architecture:
+    encoder_layers: int = 6
+    decoder_layers: int = 6
+    width: int = 512
+    heads: int = 8
+    feed_forward: int = 2048
+    norm: Literal["pre", "post"] = "pre"  # transformers' Pegasus is pre-norm, its Marian post-norm
+    activation: Literal["relu", "gelu", "swish"] = "relu"
+    tied_embeddings: bool = True  # one matrix for the source, the target and the output layer
+
+
+# The decoder runs once for each output token, so the small sizes put their depth in the encoder.
+SIZES = {
+    "tiny": Architecture(2, 2, 128, 4, 512),
+    "small": Architecture(4, 2, 256, 4, 1024),
+    "medium": Architecture(6, 3, 384, 6, 1536),
+    "base": Architecture(6, 6, 512, 8, 2048),
+    "big": Architecture(6, 6, 1024, 16, 4096),
+}
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    vocab_size: int
+    pad_id: int
+    end_id: int
+    start_ids: tuple[int, ...]  # the decoder's first input, one for each direction that the model holds
+    architecture: Architecture = field(default_factory=Architecture)

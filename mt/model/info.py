@@ -1,0 +1,89 @@
+"""A model folder's config.json, and which folder a model's name means. Neither needs torch."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from mt.errors import UserError
+from mt.files import write_json
+from mt.languages import Direction
+from mt.model.config import Architecture, ModelConfig
+
+FORMAT_VERSION = 1
+CONFIG = "config.json"
+BUNDLED = Path(__file__).parents[1] / "bundled"
+RUNS = Path("runs")
+
+
+@dataclass
+class ModelInfo:
+    directions: list[Direction]
+    config: ModelConfig
+    simplified: bool = True  # whether `zh` text was converted to simplified characters for training
+    validation_bleu: dict[str, float] = field(default_factory=dict)  # by direction, with greedy search
+    finished: str | None = None  # when the training run ended, in ISO 8601 and UTC
+    trial: bool = False
+
+    def write(self, folder: Path) -> None:
+        directions = [str(direction) for direction in self.directions]
+        write_json(folder / CONFIG, {"format_version": FORMAT_VERSION, **asdict(self), "directions": directions})
+
+    @classmethod
+    def read(cls, folder: Path) -> "ModelInfo":
+        if not (folder / CONFIG).is_file():
+            raise UserError(f"{folder} has no {CONFIG}: name a folder that train.py has saved a model in.")
+        try:
+            fields = json.loads((folder / CONFIG).read_bytes())
+            check_format(fields.pop("format_version"), folder)
+            config = fields.pop("config")
+            config |= {"architecture": Architecture(**config["architecture"]), "start_ids": tuple(config["start_ids"])}
+            return cls([Direction.parse(text) for text in fields.pop("directions")], ModelConfig(**config), **fields)
+        except UserError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(folder / CONFIG) from error
+
+
+def check_format(version: int, folder: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{folder} has format {version}, newer than this release's {FORMAT_VERSION}: upgrade transformer-mt."
+        )
+
+
+def damaged(path: Path) -> UserError:
+    return UserError(f"{path} is missing, damaged or from another model: copy the folder again, or train it again.")
+
+
+def models_in(parent: Path) -> dict[Path, ModelInfo]:
+    """The readable model folders directly under `parent`, the last to finish first."""
+    found = {}
+    for config in sorted(parent.glob(f"*/{CONFIG}")):
+        try:
+            found[config.parent] = ModelInfo.read(config.parent)
+        except (UserError, OSError):
+            continue  # one bad folder must not hide the rest; naming it gives its error
+    return dict(sorted(found.items(), key=lambda item: item[1].finished or "", reverse=True))
+
+
+def default_model(direction: Direction) -> str:
+    """What commands and the page use: the newest finished run that is not a trial, else the bundled model."""
+    runs = models_in(RUNS).items()
+    usable = (folder for folder, info in runs if direction in info.directions and info.finished and not info.trial)
+    return str(next(usable, "bundled"))
+
+
+def find_model(model: str | Path | None, direction: Direction) -> Path:
+    if model is None or model == "bundled":
+        for folder, info in models_in(BUNDLED).items():
+            if direction in info.directions:
+                return folder
+        raise UserError(f"No model for {direction} is bundled: train one with train.py --direction {direction}.")
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        raise UserError(f"There is no model folder at {model}: name a training run's folder, or 'bundled'.")
+    directions = ModelInfo.read(folder).directions
+    if direction not in directions:
+        held = " and ".join(map(str, directions))
+        raise UserError(f"{model} translates {held}, not {direction}: choose another direction or model.")
+    return folder

@@ -1,0 +1,1 @@
+"""Text before and after the model: its ordinary form, and its sentences."""

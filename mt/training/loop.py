@@ -1,0 +1,187 @@
+"""The training loop: when to step, validate, save and stop."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from mt.data.batches import plan_epoch
+from mt.data.store import Store
+from mt.errors import UserError
+from mt.model.folder import Model, is_finite, save_model
+from mt.training.checkpoint import Position, load_checkpoint, save_checkpoint
+from mt.training.learner import Learner
+from mt.training.progress import Progress
+from mt.training.records import write_metrics
+from mt.training.validation import Scores, Validator
+
+VALIDATIONS = 20  # in a whole run, but no closer together than:
+MIN_STEPS_BETWEEN_VALIDATIONS = 50
+SAVE_SECONDS = 120
+MAX_SKIPPED_STEPS = 10  # in a row, for a loss that is not finite
+CLOSING_SECONDS = 6  # of a time budget, left for the last validation, the plot and the examples
+
+
+class Loop:
+    def __init__(self, folder: Path, model: Model, store: Store, learner: Learner, overhead: float) -> None:
+        self.folder, self.model, self.learner = folder, model, learner
+        self.recipe, self.team = learner.recipe, learner.team
+        self.sources = list(zip((source.pairs for source in store.sources), self.recipe.weights, strict=True))
+        self.validator = Validator(model, store.valid)
+        self.position = Position(overhead=overhead, next_validation=1 / VALIDATIONS)
+        if checkpoint := self.team.from_leader(lambda: load_checkpoint(folder)):
+            self.position, tensors = checkpoint
+            learner.restore(tensors)
+            self.team.from_leader(self._publish)  # a kill may have come between the checkpoint and the other files
+        self.batches = self._plan()
+        self.skipped = 0
+        self.saved_at = self.position.seconds
+
+    def _plan(self) -> list[tuple[int, np.ndarray]]:
+        directions, seed = len(self.model.info.directions), [self.recipe.seed, self.position.epoch]
+        return plan_epoch(self.learner.pairs, self.sources, directions, self.recipe.batch_tokens, seed)
+
+    def counted_progress(self, ahead: float = 0) -> float:
+        """The share of the steps or epochs that is done, `ahead` steps from now."""
+        recipe, position = self.recipe, self.position
+        epochs = position.epoch + (position.batch + ahead) / len(self.batches)
+        return max(epochs / (recipe.epochs or np.inf), (position.step + ahead) / (recipe.max_steps or np.inf))
+
+    @property
+    def budget(self) -> float:
+        """The seconds for training. The whole command keeps to the limit, unless preparing took half of it."""
+        seconds = 60 * (self.recipe.max_minutes or np.inf)
+        return max(seconds - self.position.overhead - CLOSING_SECONDS, seconds / 2)
+
+    def progress(self, ahead: float = 0) -> float:
+        return max(self.counted_progress(ahead), self.position.seconds / self.budget)
+
+    @property
+    def exhausted(self) -> bool:
+        return self.position.stale >= self.recipe.patience
+
+    def run(self) -> int:
+        """Train to the end and return 0; or save, and return the number of the signal that asked to stop."""
+        position = self.position
+        origin = time.monotonic() - position.seconds
+        with _caught_signals() as caught, Progress(position, self.budget, self.team.leads) as display:
+            while self.progress() < 1 and not self.exhausted:
+                display.add(self._step())
+                # The team must take every decision alike, so all go by the leader's clock and anyone's signal.
+                position.seconds, stop = self.team.total((time.monotonic() - origin) * self.team.leads, any(caught))
+                display.show(self.counted_progress())
+                if self._validation_is_due():
+                    self._validate(display)
+                elif stop or self._save_is_due():
+                    self.team.from_leader(self._save)
+                if stop:
+                    return caught[0] if caught else signal.SIGTERM
+            if not position.history or position.history[-1]["step"] != position.step:
+                self._validate(display)
+        return 0
+
+    def _step(self) -> tuple[float, int]:
+        position = self.position
+        learning_rate = self.recipe.learning_rate_at(self.progress(ahead=0.5))
+        result = self.learner.step(position.step, *self.batches[position.batch], learning_rate)
+        self.skipped = 0 if result else self.skipped + 1
+        if self.skipped >= MAX_SKIPPED_STEPS:
+            raise self._diverged()
+        loss, tokens = result or (0.0, 0)
+        position.loss_sum += loss
+        position.tokens += tokens
+        position.step += 1
+        position.batch += 1
+        if position.batch == len(self.batches):
+            position.epoch, position.batch = position.epoch + 1, 0
+            self.batches = self._plan()
+        return loss, tokens
+
+    def _diverged(self) -> UserError:
+        return UserError(
+            f"Training diverged by step {self.position.step}: the loss is not finite, and nothing since the last "
+            "checkpoint was saved. Start a new run with a lower --learning-rate."
+        )
+
+    def _validation_is_due(self) -> bool:
+        position = self.position
+        if self.recipe.validate_every:
+            return position.step % self.recipe.validate_every == 0
+        since = position.step - (position.history[-1]["step"] if position.history else 0)
+        return position.next_validation <= self.progress() < 1 and since >= MIN_STEPS_BETWEEN_VALIDATIONS
+
+    def _save_is_due(self) -> bool:
+        if self.recipe.save_every:
+            return self.position.step % self.recipe.save_every == 0
+        due = self.position.seconds >= self.saved_at + SAVE_SECONDS
+        if due:
+            self.saved_at = self.position.seconds
+        return due
+
+    def _validate(self, display: Progress) -> None:
+        position = self.position
+        with self.learner.autocast():
+            scores = self.team.from_leader(self.validator)
+        if not np.isfinite(scores.loss):
+            raise self._diverged()
+        earlier = [(row["valid_bleu"], -row["valid_loss"]) for row in position.history]
+        if all((scores.mean_bleu, -scores.loss) > row for row in earlier):
+            position.best_step = position.step
+        improved = position.best_step == position.step or all(-scores.loss > loss for _, loss in earlier)
+        position.stale = 0 if improved else position.stale + 1
+        position.history.append(self._row(scores))
+        position.loss_sum, position.tokens = 0.0, 0
+        position.next_validation = (int(self.progress() * VALIDATIONS + 1e-9) + 1) / VALIDATIONS
+        self.team.from_leader(self._save)
+        display.validated(position.history[-1], scores.bleu)
+
+    def _row(self, scores: Scores) -> dict[str, float]:
+        position = self.position
+        seconds = position.seconds - 60 * (position.history[-1]["minutes"] if position.history else 0)
+        return {
+            "step": position.step,
+            "epoch": position.epoch + position.batch / len(self.batches),
+            "minutes": position.seconds / 60,
+            "learning_rate": self.recipe.learning_rate_at(self.progress()),
+            "tokens_per_second": position.tokens / max(seconds, 1e-9),
+            "train_loss": position.loss_sum / position.tokens if position.tokens else np.nan,
+            "valid_loss": scores.loss,
+            "valid_bleu": scores.mean_bleu,
+            **{f"valid_bleu_{direction}": bleu for direction, bleu in scores.bleu.items()},
+        }
+
+    def _save(self) -> None:
+        if not is_finite(self.model.transformer):
+            raise self._diverged()
+        save_checkpoint(self.folder, self.position, self.learner.state())
+        self._publish()
+
+    def _publish(self) -> None:
+        """Write what follows from the checkpoint: the log, and the weights if they are the best so far."""
+        position, info = self.position, self.model.info
+        if not position.history:
+            return
+        best = next(row for row in position.history if row["step"] == position.best_step)
+        info.validation_bleu = {str(direction): best[f"valid_bleu_{direction}"] for direction in info.directions}
+        if position.best_step == position.step:
+            save_model(self.model, self.folder)
+        write_metrics(self.folder, position.history)
+
+
+@contextmanager
+def _caught_signals() -> Iterator[list[int]]:
+    """Note Ctrl-C and SIGTERM instead of dying, so that the loop can save between two steps."""
+    caught: list[int] = []
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    previous = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in numbers}
+    try:
+        yield caught
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

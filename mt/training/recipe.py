@@ -1,0 +1,103 @@
+"""How to train, and the defaults that follow from the corpus and the device."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+from mt.errors import UserError
+from mt.model.config import SIZES, Architecture
+
+# Rough target tokens a second for the small model. They only choose dropout and the size, never the run's length.
+TYPICAL_SPEED = {"cpu": 7000, "mps": 20_000, "cuda": 100_000}
+SMALL_CORPUS = 2_000_000  # tokens in an epoch; Multi30k has 450,000
+DEFAULT_EPOCHS, MOST_EPOCHS = 40, 200
+
+
+@dataclass(frozen=True)
+class Recipe:
+    size: str = "small"
+    norm: Literal["pre", "post"] = "pre"
+    tied_embeddings: bool = True
+    both_directions: bool = False
+    weights: tuple[float, ...] = ()  # for each source, how often an epoch uses each of its pairs
+    dropout: float = 0.1
+    label_smoothing: float = 0.1
+    optimiser: str = "muon"
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.1
+    warm_up: float = 0.1  # the share of the run in which the learning rate rises; it then falls to zero
+    batch_tokens: int = 2400
+    seed: int = 1
+    # The run ends at whichever of these three comes first, and the schedule plans for that.
+    epochs: int | None = None
+    max_steps: int | None = None
+    max_minutes: float | None = None
+    validate_every: int | None = None  # steps; otherwise twenty times in the run
+    patience: int = 6  # validations in a row without a better loss or BLEU
+    save_every: int | None = None  # steps; otherwise every two minutes
+
+    @property
+    def architecture(self) -> Architecture:
+        return replace(SIZES[self.size], norm=self.norm, tied_embeddings=self.tied_embeddings)
+
+    def learning_rate_at(self, progress: float) -> float:
+        return self.learning_rate * max(0.0, min(progress / self.warm_up, (1 - progress) / (1 - self.warm_up)))
+
+
+def options_of(kind: type, options: dict[str, Any]) -> dict[str, Any]:
+    """The options that are fields of this dataclass."""
+    values = {field.name: options[field.name] for field in fields(kind) if field.name in options}
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+
+
+def fit_recipe(given: dict[str, Any], source_tokens: list[int], device: str) -> Recipe:
+    """The recipe with the `given` settings, and the rest chosen for sources of so many target tokens each."""
+    weights = given.get("weights") or (1.0,) * len(source_tokens)
+    if len(weights) != len(source_tokens):
+        raise UserError(f"There are {len(weights)} --weights for {len(source_tokens)} sources: give one for each.")
+    directions = 2 if given.get("both_directions") else 1
+    tokens = directions * sum(count * weight for count, weight in zip(source_tokens, weights, strict=True))
+    size = given.get("size") or _size(tokens, device)
+    recipe = Recipe(size, batch_tokens=_batch_tokens(tokens, device), **_limits(given, tokens))
+    recipe = replace(recipe, **given | {"weights": tuple(weights)})
+    width = recipe.architecture.width
+    learning_rate = (
+        3e-3 * min(1, math.sqrt(256 / width)) / (3 if "adamw" in recipe.optimiser or recipe.norm == "post" else 1)
+    )
+    fitted = {"dropout": _dropout(recipe, tokens, device), "learning_rate": learning_rate}
+    return replace(recipe, **{name: value for name, value in fitted.items() if name not in given})
+
+
+def _size(tokens: float, device: str) -> str:
+    if tokens < 100_000:
+        return "tiny"
+    if device != "cuda" or tokens < SMALL_CORPUS:
+        return "small"
+    return "medium" if tokens < 20 * SMALL_CORPUS else "base"
+
+
+def _batch_tokens(tokens: float, device: str) -> int:
+    """As many as keep the device busy, while an epoch still has some dozens of updates."""
+    most = 8192 if device == "cuda" and tokens >= SMALL_CORPUS else 2400
+    return int(min(most, max(256, tokens // 40)))
+
+
+def _limits(given: dict[str, Any], tokens: float) -> dict[str, Any]:
+    """A run that is bounded in steps or epochs gets no time limit of ours, so that it can be repeated exactly."""
+    if "epochs" in given or "max_steps" in given:
+        return {}
+    if "max_minutes" in given:
+        return {"epochs": MOST_EPOCHS}
+    return {"epochs": DEFAULT_EPOCHS, "max_minutes": 18.0 if tokens < SMALL_CORPUS else 60.0}
+
+
+def _dropout(recipe: Recipe, tokens: float, device: str) -> float:
+    """The more often the run will see each pair, the more dropout it needs."""
+    shape, small = recipe.architecture, SIZES["small"]
+    cost = (shape.width / small.width) ** 2 * (shape.encoder_layers + shape.decoder_layers) / 6
+    epochs = min(
+        recipe.epochs or math.inf,
+        (recipe.max_steps or math.inf) * recipe.batch_tokens / tokens,
+        (recipe.max_minutes or math.inf) * 60 * TYPICAL_SPEED[device] / cost / tokens,
+    )
+    return 0.3 if epochs >= 14 else 0.2 if epochs >= 8 else 0.1 if epochs >= 2 else 0.0

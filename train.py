@@ -1,0 +1,6 @@
+"""Train a translator: `python train.py --help`."""
+
+from mt.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main(command="train"))
