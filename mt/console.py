@@ -7,10 +7,37 @@ from tqdm import tqdm
 
 
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    (tqdm.write if sys.stderr.isatty() else print)(message, file=sys.stderr)
+
+
+class _LoggedBar(tqdm):
+    """For a log file, where nothing can be redrawn: a whole line each time."""
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        if msg != "":
+            say(str(self))
 
 
 def progress_bar(**options: Any) -> tqdm:
-    """A bar that appears only once the work has taken a moment, and redraws seldom when it goes to a log file."""
-    defaults = {"delay": 1, "leave": False, "dynamic_ncols": True, "mininterval": 0.2 if sys.stderr.isatty() else 10}
-    return tqdm(**(defaults | options))
+    if sys.stderr.isatty():
+        return tqdm(leave=False, dynamic_ncols=True, **options)
+    return _LoggedBar(**{"leave": False, "delay": 2, "mininterval": 10} | options)
+
+
+class Steps:
+    """A progress bar for work that reports what it is doing and how far it has come."""
+
+    def __init__(self) -> None:
+        self.bar = progress_bar(disable=True)
+
+    def __enter__(self) -> "Steps":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.bar.close()
+
+    def __call__(self, what: str, done: int, total: int) -> None:
+        if not done:
+            self.bar.close()
+            self.bar = progress_bar(desc=what, total=total)
+        self.bar.update(done - self.bar.n)

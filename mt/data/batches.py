@@ -18,13 +18,13 @@ class Pairs(NamedTuple):
     starts: np.ndarray  # (pairs, 2)
 
     @classmethod
-    def index(cls, tokens: np.ndarray, lengths: np.ndarray) -> "Pairs":
+    def packed(cls, tokens: np.ndarray, lengths: np.ndarray) -> "Pairs":
         return cls(tokens, lengths, lengths.cumsum(dtype=np.int64).reshape(-1, 2) - lengths)
 
     @classmethod
     def of(cls, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]) -> "Pairs":
         sentences = [sentence for pair in zip(sources, targets, strict=True) for sentence in pair]
-        return cls.index(np.concatenate(sentences), np.array([len(s) for s in sentences]).reshape(-1, 2))
+        return cls.packed(np.concatenate(sentences), np.array([len(s) for s in sentences]).reshape(-1, 2))
 
     def padded(self, rows: np.ndarray, side: int, pad_id: int) -> Tensor:
         """(rows, longest): these sentences, padded on the right."""

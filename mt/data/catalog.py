@@ -70,6 +70,17 @@ def default_corpus(direction: Direction) -> str:
     return "tatoeba"
 
 
+def corpora_on_disk(direction: Direction) -> list[str]:
+    """The catalog's corpora for this direction that need no download."""
+    present = {
+        "multi30k": set(direction) == {"de", "en"}
+        and all((data_folder() / "multi30k" / name).is_file() for name in MULTI30K_FILES),
+        "translation2019zh": set(direction) == {"zh", "en"} and _translation2019zh_file("valid"),
+        "tatoeba": _tatoeba_file(direction).is_file(),
+    }
+    return [name for name, found in present.items() if found]
+
+
 def find_corpus(name: str, direction: Direction) -> Corpus:
     """A catalog name comes first; `./multi30k` names a folder."""
     catalog = {"multi30k": _multi30k, "tatoeba": _tatoeba, "translation2019zh": _translation2019zh}
@@ -101,9 +112,13 @@ def _multi30k(direction: Direction) -> Corpus:
     return Corpus("multi30k", "Elliott et al. 2016; no licence stated, for research use", train, valid, test)
 
 
+def _tatoeba_file(direction: Direction) -> Path:
+    return data_folder() / "tatoeba" / _opus_file(*("cmn" if code in OPUS_CODES else code for code in direction))
+
+
 def _tatoeba(direction: Direction) -> Corpus:
-    name = _opus_file(*("cmn" if language in OPUS_CODES else language for language in direction))
-    path = fetch(f"{OPUS_URL}/OPUS-Tatoeba/{TATOEBA_VERSION}/moses/{name}", data_folder() / "tatoeba" / name)
+    path = _tatoeba_file(direction)
+    fetch(f"{OPUS_URL}/OPUS-Tatoeba/{TATOEBA_VERSION}/moses/{path.name}", path)
     return Corpus("tatoeba", "Tatoeba's contributors, through OPUS; CC BY 2.0 FR", [Rows((path,))], split_by_hash=True)
 
 

@@ -28,7 +28,7 @@ def hold_out(hashes: np.ndarray, sentences: int | None = None) -> tuple[np.ndarr
         low = high = max(1, min(sentences, len(ordered) // 5))
     else:
         fewest = max(1, min(FEWEST, len(ordered) // 10))
-        low, high = (np.clip(np.count_nonzero(end), fewest, MOST) for end in in_reserve(ordered))
+        low, high = (min(max(int(end.sum()), fewest), MOST) for end in in_reserve(ordered))
     return hashes <= ordered[low - 1], hashes >= ordered[-high]
 
 

@@ -77,8 +77,8 @@ class Pool:
         banned = [
             fingerprints((pair[side] for pair in never if pair[side].strip()), self.direction[side]) for side in (0, 1)
         ]
-        overlaps = contains(distinct(np.concatenate(banned)), self.hashes).any(1)
-        self.drop(overlaps, "overlapping validation or test data")
+        overlaps = contains(distinct(np.concatenate(banned)), self.hashes)
+        self.drop(overlaps[:, 0] | overlaps[:, 1], "overlapping validation or test data")
         self.require_training_pairs()
 
         chosen = given_valid if valid else own_valid + held_valid

@@ -24,6 +24,7 @@ from mt.languages import Direction
 
 STORE_VERSION = 1  # part of the cache key: raise it when the same input would give another store
 TOKENIZER_SAMPLE = 150_000  # pairs
+BYTES_FOR_A_PIECE = 400  # of text, for each piece longer than a character
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def prepare(direction: Direction, settings: DataSettings) -> Store:
     others = [find_corpus(name, direction) for name in settings.exclude]
     excluded = [rows for corpus in others for rows in corpus.train + corpus.valid + corpus.test]
     key = _key(direction, settings, corpora, [valid or [], excluded])
-    folder = data_folder() / "prepared" / f"{direction}-{key[:16]}"
+    names = " ".join(corpus.name for corpus in corpora)  # they are in the store's report, though not in its data
+    folder = data_folder() / "prepared" / f"{direction}-{hashlib.sha256(ascii((key, names)).encode()).hexdigest()[:16]}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not (folder / MANIFEST).exists():  # written last, so anything else here is from an interrupted attempt
@@ -83,7 +85,7 @@ def _key(direction: Direction, settings: DataSettings, corpora: list[Corpus], ot
     """A hash of everything that the store depends on. Where the files lie is no part of it."""
     groups = [group for corpus in corpora for group in (corpus.train, corpus.valid, corpus.test)] + others
     content = [[([sha256_of(path) for path in rows.part], rows.start, rows.stop) for rows in group] for group in groups]
-    sources = [(corpus.name, corpus.split_by_hash) for corpus in corpora]
+    sources = [corpus.split_by_hash for corpus in corpora]
     options = asdict(replace(settings, data=(), valid=None, exclude=()))
     return hashlib.sha256(json.dumps([STORE_VERSION, direction, sources, content, options]).encode()).hexdigest()
 
@@ -120,8 +122,9 @@ def _learn_tokenizer(pool: Pool, vocab_size: int | None) -> Tokenizer:
     sentences = [sentence for _, chunk in pool.chunks(sample) for sentence in chunk]
     needed = len(set(chain.from_iterable(sentences))) + 262  # the characters, the 256 bytes and the special pieces
     if vocab_size is None:  # a piece needs to occur often to be learnt well
-        usual = 2000 if len(rows) < 5000 else 8000 if len(rows) < 100_000 else 12_000 if len(rows) < 10**6 else 16_000
-        vocab_size = min(max(usual, needed + 1000), MAX_VOCAB_SIZE)
+        usual = 8000 if len(rows) < 100_000 else 12_000 if len(rows) < 10**6 else 16_000
+        affordable = needed + sum(len(sentence.encode()) for sentence in sentences) // BYTES_FOR_A_PIECE
+        vocab_size = min(affordable, max(usual, needed + 1000), MAX_VOCAB_SIZE)
     say(f"Learning a tokenizer from {len(sentences) // 2:,} pairs")
     try:
         return Tokenizer.learn(sentences, pool.direction, vocab_size)

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import sentencepiece
 
@@ -55,6 +56,17 @@ class Tokenizer:
     def encode(self, sentences: Sequence[str]) -> list[list[int]]:
         """The ids of each sentence, with the end token. Text that spells a special token stays text."""
         return self.processor.encode(list(sentences), add_eos=True)
+
+    def pieces(self, sentence: str) -> list[str]:
+        """The text of each id but the end token. A character in several byte pieces goes to the last of them."""
+        ids = self.processor.encode(sentence)
+        written = [self.decode(ids[:count]).rstrip("\ufffd") for count in range(len(ids) + 1)]
+        return [after[len(before) :] for before, after in pairwise(written)]
+
+    def rarity(self, word: str) -> tuple[int, int]:
+        """Sorts common words first: they have fewer pieces, and pieces that were merged earlier."""
+        ids = self.processor.encode(word)
+        return len(ids), max(ids)
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.processor.decode(list(ids))

@@ -1,14 +1,19 @@
-"""BLEU and chrF through sacreBLEU. Validation, the page and the `evaluate` module all score here."""
+"""BLEU, chrF and TER through sacreBLEU. Validation, the page and the `evaluate` module all score here."""
 
 from collections.abc import Sequence
-from functools import cache
+from typing import Any
 
-from sacrebleu.metrics import BLEU, CHRF
+import numpy as np
+from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.metrics.base import Metric
+from sacrebleu.significance import estimate_ci
 
 from mt.errors import UserError
-from mt.languages import is_chinese
+from mt.languages import is_chinese, is_unspaced
 
 References = Sequence[Sequence[str]]  # for each sentence, its references
+METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER"}
+RESAMPLES, SEED = 1000, 12345  # sacreBLEU's own, so that intervals and p-values equal those of its command
 
 
 def tokenizer_for(language: str) -> str:
@@ -21,39 +26,86 @@ def bleu_metric(language: str, sentence_level: bool = False) -> BLEU:
     return BLEU(tokenize=tokenizer_for(language), effective_order=sentence_level, force=True)
 
 
-def reference_streams(hypotheses: Sequence[str], references: References) -> list[list[str]]:
-    """Turn the references of each sentence into what sacreBLEU wants: one list for each reference translation."""
+def check_shape(hypotheses: Sequence[str], references: References) -> None:
     if len(hypotheses) != len(references):
         raise UserError(
-            f"There are {len(hypotheses):,} outputs, but references for {len(references):,}: they must match."
+            f"There are {len(hypotheses):,} outputs but references for {len(references):,}: they must match."
         )
     if not hypotheses:
         raise UserError("There is nothing to score: the test set is empty.")
     if any(isinstance(row, str) or not row or len(row) != len(references[0]) for row in references):
         raise UserError("Give a list of references for each sentence, with the same number in each.")
-    return [list(stream) for stream in zip(*references, strict=True)]
+
+
+class Counts:
+    """One metric's counts for each sentence. Any set of sentences is scored from their sum, without counting again."""
+
+    def __init__(self, metric: Metric, hypotheses: Sequence[str], references: References) -> None:
+        check_shape(hypotheses, references)
+        self.metric = metric
+        rows = []
+        for start in range(0, len(hypotheses), 1000):  # sacreBLEU holds every n-gram of the references that it is given
+            streams = list(zip(*references[start : start + 1000], strict=True))  # one for each reference translation
+            rows += metric._extract_corpus_statistics(hypotheses[start : start + 1000], streams)
+        self.rows = np.array(rows, dtype=float)
+
+    def score(self, rows: Sequence[int] | slice = slice(None)) -> float:
+        return _from_counts(self.metric, self.rows[rows].sum(0))
+
+    def resample(self) -> list[float]:
+        """The scores of test sets drawn with replacement. Every system gets the same draws, which pairs them."""
+        random, count = np.random.default_rng(SEED), len(self.rows)
+        draws = (np.bincount(random.choice(count, count), minlength=count) for _ in range(RESAMPLES))
+        return [_from_counts(self.metric, draw @ self.rows) for draw in draws]
+
+
+def _from_counts(metric: Metric, counts: np.ndarray) -> float:
+    return float(metric._compute_score_from_stats(counts.tolist()).score)
 
 
 def corpus_bleu(hypotheses: Sequence[str], references: References, language: str) -> float:
-    return bleu_metric(language).corpus_score(hypotheses, reference_streams(hypotheses, references)).score
-
-
-def corpus_scores(hypotheses: Sequence[str], references: References, language: str) -> dict[str, float | str]:
-    streams, bleu, chrf = reference_streams(hypotheses, references), bleu_metric(language), CHRF()
-    return {
-        "bleu": bleu.corpus_score(hypotheses, streams).score,
-        "chrf": chrf.corpus_score(hypotheses, streams).score,
-        "signature": bleu.get_signature().format(),
-        "chrf_signature": chrf.get_signature().format(),
-    }
+    return Counts(bleu_metric(language), hypotheses, references).score()
 
 
 def sentence_scores(hypothesis: str, references: Sequence[str], language: str) -> tuple[float, float]:
     """One sentence's BLEU and chrF."""
-    bleu, chrf = _sentence_metrics(language)
-    return bleu.sentence_score(hypothesis, references).score, chrf.sentence_score(hypothesis, references).score
+    bleu, chrf = (Counts(metric, [hypothesis], [references]) for metric in (bleu_metric(language, True), CHRF()))
+    return bleu.score(), chrf.score()
 
 
-@cache
-def _sentence_metrics(language: str) -> tuple[BLEU, CHRF]:
-    return bleu_metric(language, sentence_level=True), CHRF()
+def score(
+    predictions: Sequence[str],
+    references: References,
+    language: str,
+    ter: bool = False,
+    groups: dict[str, list[int]] | None = None,
+) -> dict[str, Any]:
+    """Corpus scores, each with its signature and the half-width of its 95% confidence interval.
+
+    Given `groups` of rows, also `details`: each group's BLEU, each sentence's scores, and the resampled scores.
+    """
+    metrics: dict[str, Metric] = {"bleu": bleu_metric(language), "chrf": CHRF()}
+    if ter:
+        metrics["ter"] = TER(normalized=is_unspaced(language), asian_support=is_unspaced(language))
+    counts = {name: Counts(metric, predictions, references) for name, metric in metrics.items()}
+    resamples = {name: counts[name].resample() for name in metrics}
+    result: dict[str, Any] = {}
+    for name, metric in metrics.items():
+        result[name] = counts[name].score()
+        result[f"{name}_interval"] = float(estimate_ci(np.array(resamples[name]))[1])
+        result["signature" if name == "bleu" else f"{name}_signature"] = metric.get_signature().format()
+    if groups is not None:
+        sentence_bleu = bleu_metric(language, sentence_level=True)
+        result["details"] = {
+            "group_bleu": {name: counts["bleu"].score(rows) for name, rows in groups.items()},
+            "sentence_bleu": [_from_counts(sentence_bleu, row) for row in counts["bleu"].rows],
+            "sentence_chrf": [_from_counts(metrics["chrf"], row) for row in counts["chrf"].rows],
+            "resamples": resamples,
+        }
+    return result
+
+
+def p_value(difference: float, resamples: Sequence[float], baseline_resamples: Sequence[float]) -> float:
+    """sacreBLEU's paired bootstrap test, but for equal scores, which its strict comparison calls significant."""
+    gaps = np.abs(np.subtract(resamples, baseline_resamples))
+    return (int((gaps - gaps.mean() > abs(difference)).sum()) + 1) / (len(gaps) + 1) if difference else 1.0

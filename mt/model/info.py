@@ -24,6 +24,11 @@ class ModelInfo:
     finished: str | None = None  # when the training run ended, in ISO 8601 and UTC
     trial: bool = False
 
+    @property
+    def is_default(self) -> bool:
+        """Whether it may be used without being asked for."""
+        return bool(self.finished) and not self.trial
+
     def write(self, folder: Path) -> None:
         directions = [str(direction) for direction in self.directions]
         write_json(folder / CONFIG, {"format_version": FORMAT_VERSION, **asdict(self), "directions": directions})
@@ -69,11 +74,12 @@ def models_in(parent: Path) -> dict[Path, ModelInfo]:
 def default_model(direction: Direction) -> str:
     """What commands and the page use: the newest finished run that is not a trial, else the bundled model."""
     runs = models_in(RUNS).items()
-    usable = (folder for folder, info in runs if direction in info.directions and info.finished and not info.trial)
+    usable = (folder for folder, info in runs if direction in info.directions and info.is_default)
     return str(next(usable, "bundled"))
 
 
-def find_model(model: str | Path | None, direction: Direction) -> Path:
+def find_model(model: str | Path | None, direction: Direction | None = None) -> Path:
+    """The folder that a model's name means, once it is known to hold the direction."""
     if model is None or model == "bundled":
         for folder, info in models_in(BUNDLED).items():
             if direction in info.directions:
@@ -83,7 +89,7 @@ def find_model(model: str | Path | None, direction: Direction) -> Path:
     if not folder.is_dir():
         raise UserError(f"There is no model folder at {model}: name a training run's folder, or 'bundled'.")
     directions = ModelInfo.read(folder).directions
-    if direction not in directions:
+    if direction and direction not in directions:
         held = " and ".join(map(str, directions))
         raise UserError(f"{model} translates {held}, not {direction}: choose another direction or model.")
     return folder

@@ -1,11 +1,21 @@
-"""The one form of a sentence that training and translation both use."""
+"""The ordinary form of a sentence, which is what a model trains on and is given."""
 
 import importlib
+import re
+import string
 import unicodedata
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from types import ModuleType
+
+from mt.languages import is_unspaced
+
+# Full-width letters and digits become ASCII. Byte-order marks, zero-width spaces and soft hyphens go.
+_PLAIN = {ord(character) + 0xFEE0: character for character in string.ascii_letters + string.digits + "%@"}
+_PLAIN |= dict.fromkeys(map(ord, "\ufeff\u200b\u00ad"), "")
+_WORD = re.compile(r"\b[^\W\d_]+(?:'[^\W\d_]+)?\b")
+_STRAIGHT_QUOTES = dict.fromkeys(map(ord, "‘’‚"), "'") | dict.fromkeys(map(ord, "“”„"), '"')
 
 
 def tidy(text: str) -> str:
@@ -32,3 +42,21 @@ def import_or_warn(name: str, consequence: str) -> ModuleType | None:
     except ModuleNotFoundError:
         warnings.warn(f"{name} is not installed, so {consequence}: pip install {name}", stacklevel=2)
         return None
+
+
+def ordinary(text: str, language: str) -> str:
+    """Tidy text with the variants that training data seldom has folded into the common form."""
+    return tidy(text.translate(_PLAIN if is_unspaced(language) else _PLAIN | _STRAIGHT_QUOTES))
+
+
+def restore_case(sentence: str, rarity: Callable[[str], tuple[int, ...]], keep: Collection[str] = ()) -> str:
+    """Put a sentence in all capitals into ordinary case: each word in whichever form is the least rare."""
+    words = [word for word in _WORD.findall(sentence) if word not in keep]
+    if not all(map(str.isupper, words)) or sum(map(len, words)) < 4:
+        return sentence
+
+    def commonest(word: re.Match[str]) -> str:
+        return word[0] if word[0] in keep else min((word[0].lower(), word[0].capitalize()), key=rarity)
+
+    cased = _WORD.sub(commonest, sentence)
+    return re.sub(r"[^\W\d_]", lambda letter: letter[0].upper(), cased, count=1)

@@ -59,12 +59,12 @@ def fit_recipe(given: dict[str, Any], source_tokens: list[int], device: str) -> 
     tokens = directions * sum(count * weight for count, weight in zip(source_tokens, weights, strict=True))
     size = given.get("size") or _size(tokens, device)
     recipe = Recipe(size, batch_tokens=_batch_tokens(tokens, device), **_limits(given, tokens))
-    recipe = replace(recipe, **given | {"weights": tuple(weights)})
+    recipe = replace(replace(recipe, **given), weights=tuple(weights))
     width = recipe.architecture.width
     learning_rate = (
         3e-3 * min(1, math.sqrt(256 / width)) / (3 if "adamw" in recipe.optimiser or recipe.norm == "post" else 1)
     )
-    fitted = {"dropout": _dropout(recipe, tokens, device), "learning_rate": learning_rate}
+    fitted: dict[str, Any] = {"dropout": _dropout(recipe, tokens, device), "learning_rate": learning_rate}
     return replace(recipe, **{name: value for name, value in fitted.items() if name not in given})
 
 

@@ -48,7 +48,7 @@ def train_run(run: Run, team: Team, started: float) -> int:
         raise UserError(f"The data is not what {run.folder} began with: restore it, or start a new run.")
     recipe = Recipe(**options_of(Recipe, run.recipe))
     model = _new_model(store, recipe, team.device)
-    learner = Learner(model.transformer, Pairs.index(store.tokens, store.lengths), recipe, team)
+    learner = Learner(model.transformer, Pairs.packed(store.tokens, store.lengths), recipe, team)
     loop = Loop(run.folder, model, store, learner, overhead=team.from_leader(lambda: monotonic() - started))
     tell(f"Model: {describe_model(model)}, dropout {recipe.dropout:g}")
     tell(f"Training in {run.folder} {_limits(recipe)}, validating on {len(store.valid):,} pairs")

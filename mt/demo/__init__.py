@@ -1,0 +1,1 @@
+"""The Gradio page: what it offers, its tabs, and the server around it."""

@@ -1,0 +1,25 @@
+"""Glossaries: terms and the translations that they must get."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from mt.data.readers import ReadOptions, read_pairs
+from mt.errors import UserError
+from mt.languages import Direction
+
+Glossary = Mapping[str, str] | str | Path | None  # terms, or the path of a two-column file
+
+
+def read_glossary(glossary: Glossary, direction: Direction) -> dict[str, str]:
+    """Without a header or different scripts to tell them apart, the source language's terms are the first column."""
+    if isinstance(glossary, str | Path):
+        try:
+            pairs = list(read_pairs((Path(glossary),), direction))
+        except UserError:
+            pairs = list(read_pairs((Path(glossary),), direction, ReadOptions(columns=direction)))
+    else:
+        pairs = list((glossary or {}).items())
+    terms = {term.strip(): " ".join(translation.split()) for term, translation in pairs}
+    if blank := next((f"'{term}{terms[term]}'" for term in terms if not (term and terms[term])), None):
+        raise UserError(f"The glossary entry {blank} is half empty: give both a term and its translation.")
+    return terms

@@ -1,0 +1,76 @@
+"""Getting spans through a model that knows nothing of them.
+
+A span goes in as it stands or as a stand-in that models tend to copy, and an output counts only if it has them all.
+Each attempt hides more. If all fail, the translator cuts the sentence at the spans.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mt.languages import LATIN
+from mt.text.spans import Span
+
+STAND_INS = {
+    "word": ("DNA", "TED", "CD", "GPS", "NBA", "BBC", "FBI", "USB"),
+    "number": ("47", "83", "62", "39", "74", "58", "96", "27"),
+}
+
+
+class Masked(NamedTuple):
+    text: str  # what the model is given
+    shown: list[str]  # each span as it stands in that text
+    outputs: list[str]  # and as it must come out
+
+    def restore(self, output: str) -> str | None:
+        """The output with the spans put back, or None if it has lost one or repeats a stand-in."""
+        found: dict[int, tuple[int, str]] = {}
+        rest, expected = output, list(zip(map(_pattern, self.shown), self.outputs, strict=True))
+        for pattern, replacement in sorted(expected, key=lambda item: -len(item[0])):
+            if not (match := re.search(pattern, rest)):
+                return None
+            found[match.start()] = match.end(), replacement
+            rest = rest[: match.start()] + "\0" * len(match[0]) + rest[match.end() :]
+        if any(re.search(pattern, rest) for pattern, text in expected if not re.fullmatch(pattern, text)):
+            return None
+        for start, (end, replacement) in sorted(found.items(), reverse=True):
+            output = output[:start] + replacement + output[end:]
+        return output
+
+
+def attempts(sentence: str, spans: Sequence[Span]) -> Iterator[Masked]:
+    tried = set()
+    for level in range(3):
+        masked = _mask(sentence, spans, hide_all=level > 0, numbers_only=level > 1)
+        if masked and masked.text not in tried:
+            tried.add(masked.text)
+            yield masked
+
+
+def between(sentence: str, spans: Sequence[Span]) -> list[str]:
+    """The text before, between and after the spans."""
+    starts, ends = [0, *(span.end for span in spans)], [*(span.start for span in spans), len(sentence)]
+    return [sentence[start:end] for start, end in zip(starts, ends, strict=True)]
+
+
+def _mask(sentence: str, spans: Sequence[Span], hide_all: bool, numbers_only: bool) -> Masked | None:
+    unused = {kind: (name for name in names if name not in sentence) for kind, names in STAND_INS.items()}
+    text, *gaps = between(sentence, spans)
+    all_shown = []
+    for span, gap in zip(spans, gaps, strict=True):
+        if span.readable and not hide_all:
+            shown = sentence[span.start : span.end]
+        elif not (shown := next(unused["number" if numbers_only else span.kind], "")):
+            return None
+        touches = [bool(re.match(f"[{LATIN}0-9]", edge)) and span.kind == "word" for edge in (text[-1:], gap)]
+        text += " " * touches[0] + shown + " " * touches[1] + gap
+        all_shown.append(shown)
+    return Masked(text, all_shown, [span.output for span in spans])
+
+
+def _pattern(shown: str) -> str:
+    if not re.fullmatch(r"[-−+]?[\d.,]+", shown):
+        return f"(?<![{LATIN}0-9]){re.escape(shown)}(?![{LATIN}0-9])"
+    # The model may have changed the separators, rightly or wrongly; the span's own output replaces them.
+    digits = "[., ]?".join(re.findall(r"\d", shown))
+    return f"(?<![0-9])(?<![0-9][.,]){'[-−+]?' * (not shown[0].isdigit())}{digits}(?![.,]?[0-9])"

@@ -1,0 +1,45 @@
+"""Mending what small models get wrong in their output: loops, and the punctuation of Chinese."""
+
+import re
+
+from mt.languages import HAN, is_chinese, is_unspaced
+
+_FULL_WIDTH = dict(zip(",.?!:;", "，。？！：；", strict=True))
+_WESTERN = str.maketrans(
+    {wide: f"{plain} " for plain, wide in _FULL_WIDTH.items()} | {"、": ", ", "（": " (", "）": ")"}
+)
+_CLOSING = "[”’）》」]"
+_CHINESE_MARK = re.compile(
+    rf"(?:(?<=[{HAN}])|(?<={_CLOSING})) ?([,?!:;]|\.(?![.\w])|\.(?=[{HAN}])) ?|(?<!\.)([,?!;.]) ?(?=[{HAN}]|$)"
+)
+_SPACE_AT_MARK = re.compile(r" ?([，。？！：；、“”（）《》]) ?")
+_UNIT = rf"([{HAN}][^\n]{{1,40}}?|(?<![^\W{HAN}])[^\W\d{HAN}][^\n]{{0,60}}?(?![^\W{HAN}]))"
+_AGAIN = rf"(?:[ ,，、;；.。!！?？-]{{0,3}}\1(?![^\W{HAN}]))"
+_REPEAT = re.compile(f"{_UNIT}{_AGAIN}+", re.IGNORECASE)
+_LOOP = re.compile(f"{_UNIT}{_AGAIN}{{2,}}", re.IGNORECASE)
+_CLAUSE_END = {",": ",", "，": ",", "、": ",", ";": ";", "；": ";"}
+
+
+def repeats(text: str) -> bool:
+    """Whether a word or phrase comes twice in a row."""
+    return bool(_REPEAT.search(text))
+
+
+def cut_loops(text: str) -> str:
+    """Keep one of any word or phrase that comes three times or more in a row."""
+    return _LOOP.sub(r"\1", text)
+
+
+def polish(output: str, source: str, language: str) -> str:
+    """Give the output its language's punctuation, and the comma that a clause ended with."""
+    output = " ".join(output.replace("\ufffd", "").split())  # byte pieces can spell half a character
+    if output and source[-1:] in _CLAUSE_END:
+        output = output.rstrip(".。,，;；、") + _CLAUSE_END[source[-1]]
+    if not is_unspaced(language):
+        return " ".join(output.translate(_WESTERN).split())
+    if not is_chinese(language):
+        return output
+    output = _CHINESE_MARK.sub(lambda match: _FULL_WIDTH[match[1] or match[2]], output)
+    output = re.sub(r'"([^"]*)"', r"“\1”", output)
+    # Subtitles, a large part of any Chinese corpus, have a space where a comma belongs.
+    return re.sub(f"(?<=[{HAN}]) (?=[{HAN}])", "，", _SPACE_AT_MARK.sub(r"\1", output))

@@ -1,0 +1,58 @@
+"""Cutting a line into pieces that a model can translate whole, and joining their translations."""
+
+import re
+from collections.abc import Iterator
+
+from mt.languages import is_unspaced
+from mt.text.normalise import import_or_warn
+from mt.text.spans import EMOJI
+
+LONGEST = 400  # bytes of UTF-8: about 70 English words, or 130 Chinese characters
+SHORTEST_CLAUSE = 20
+
+_MAY_END_INSIDE = re.compile(r"[.!?…]\S*\s|[。！？؟।].")
+_ORDINAL_LAST = re.compile(r"(?<![\d.,:])\d{1,2}\. $")
+_AFTER_EMOJI = re.compile(f"({EMOJI})(?!{EMOJI}| ?[a-zäöü,.!?，。！？])")  # an emoji may stand in place of a full stop
+_CUTS = (  # ever smaller parts: clauses, words, characters
+    re.compile(r"(?<=[,;:—–] )|(?<=[，；：、])"),
+    re.compile(r"(?<= )"),
+    re.compile(r"(?<=[^\x00-\x7f])(?=[^\W\x00-\x7f])"),
+)
+
+
+def split_line(line: str, language: str) -> list[str]:
+    """The sentences of a tidied line. One that is too long comes in clauses, and nothing is left out."""
+    parts = (
+        part for sentence in _sentences(line, language) for part in _AFTER_EMOJI.sub("\\1\n", sentence).split("\n")
+    )
+    return [piece.strip() for part in parts for piece in _shorten(part) if piece.strip()]
+
+
+def join_sentences(sentences: list[str], language: str) -> str:
+    if not is_unspaced(language):
+        return " ".join(sentences)
+    return re.sub(r"(?<=[!-~])\n(?=[!-~])", " ", "\n".join(sentences)).replace("\n", "")
+
+
+def _sentences(line: str, language: str) -> list[str]:
+    splitter = _MAY_END_INSIDE.search(line) and import_or_warn("sentencex", "lines are not split into sentences")
+    sentences: list[str] = []
+    for sentence in splitter.segment(language.partition("-")[0], line) if splitter else [line]:
+        if sentences and language == "de" and _ORDINAL_LAST.search(sentences[-1][-6:]):  # "am 3. Mai"
+            sentences[-1] += sentence
+        else:
+            sentences.append(sentence)
+    return sentences
+
+
+def _shorten(text: str, level: int = 0) -> Iterator[str]:
+    if len(text.encode()) <= LONGEST or level == len(_CUTS):
+        yield text
+        return
+    enough, piece = LONGEST // 4 if level else SHORTEST_CLAUSE, ""
+    for part in _CUTS[level].split(text):
+        piece += part
+        if len(piece.encode()) >= enough:
+            yield from _shorten(piece, level + 1)
+            piece = ""
+    yield piece

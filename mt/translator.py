@@ -1,0 +1,155 @@
+"""Text in, text out: the one door for the page, the commands and evaluation."""
+
+import re
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from pathlib import Path
+from typing import NamedTuple
+
+from mt.devices import describe, pick_device
+from mt.errors import UserError
+from mt.languages import Direction, script_of
+from mt.limits import MAX_BEAM_SIZE
+from mt.model.folder import Model, load_model
+from mt.model.info import find_model
+from mt.search.beam import SearchSettings
+from mt.search.explain import Explanation, explain
+from mt.search.sentences import Translation, search_sentences
+from mt.text.glossary import Glossary, read_glossary
+from mt.text.masking import Masked, attempts, between
+from mt.text.normalise import ordinary, restore_case, simplify
+from mt.text.output import cut_loops, polish, repeats
+from mt.text.sentences import join_sentences, split_line
+from mt.text.spans import Span, SpanFinder
+
+STREAM_CHARACTERS = 100_000  # enough to sort into full batches of similar length
+_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")  # without its indentation and ending, which stay where they are
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+class Sentence(NamedTuple):
+    source: str  # in the ordinary form that the model was given
+    translations: list[Translation]  # the chosen one first
+
+
+class Translator:
+    def __init__(self, model: Model, direction: Direction, folder: Path) -> None:
+        self.model, self.direction, self.folder = model, direction, folder
+        self._index = model.info.directions.index(direction)
+        self._letter = script_of(direction.source) or _LETTER
+
+    @classmethod
+    def load(
+        cls, direction: str | Direction, model: str | Path | None = None, device: str | None = None
+    ) -> "Translator":
+        """Load a model folder, or by default the bundled model, onto the named device or the fastest."""
+        direction = Direction.parse(str(direction))
+        folder = find_model(model, direction)
+        return cls(load_model(folder, pick_device(device)), direction, folder)
+
+    @property
+    def device(self) -> str:
+        return describe(self.model.transformer.device)
+
+    def translate(self, texts: Iterable[str], beam_size: int = 4, glossary: Glossary = None) -> list[str]:
+        """One translation for each text, with its lines, blank lines and indentation."""
+        if isinstance(texts, str):
+            raise UserError("translate() takes a list of texts: write translate([text]).")
+        texts = list(texts)
+        lines = {line: self._split(line) for text in texts for line in _LINE.findall(text)}
+        found = self._search({sentence for line in lines.values() for sentence in line}, beam_size, glossary)
+
+        def translated(line: re.Match[str]) -> str:
+            outputs = [found[sentence][0].text for sentence in lines[line[0]]]
+            return line[0] if outputs == lines[line[0]] else join_sentences(outputs, self.direction.target)
+
+        return [_LINE.sub(translated, text) for text in texts]
+
+    def stream(
+        self, texts: Iterable[str], beam_size: int = 4, glossary: Glossary = None, eager: bool = False
+    ) -> Iterator[str]:
+        """As `translate`, in constant memory. If `eager`, each text is translated before the next is read."""
+        glossary, size = read_glossary(glossary, self.direction), 0
+        waiting: list[str] = []
+        for text in texts:
+            waiting.append(text)
+            size += len(text) + 10
+            if eager or size >= STREAM_CHARACTERS:
+                yield from self.translate(waiting, beam_size, glossary)
+                waiting, size = [], 0
+        yield from self.translate(waiting, beam_size, glossary)
+
+    def alternatives(self, text: str, beam_size: int = 4, glossary: Glossary = None) -> list[Sentence]:
+        """Each sentence of the text, with up to `beam_size` different translations and their scores."""
+        sentences = [sentence for line in _LINE.findall(text) for sentence in self._split(line)]
+        found = self._search(set(sentences), beam_size, glossary)
+        return [Sentence(sentence, found[sentence]) for sentence in sentences]
+
+    def explain(self, sentence: Sentence) -> Explanation | None:
+        """The model's confidence and attention for a sentence's chosen translation. None if nothing was translated."""
+        if (
+            sentence.translations[0].text == sentence.source
+            or len(sentence.source + sentence.translations[0].text) > 1500
+        ):
+            return None
+        return explain(self.model, self._index, sentence.source, sentence.translations[0].text)
+
+    def _ordinary(self, text: str) -> str:
+        text = ordinary(text.encode(errors="replace").decode(), self.direction.source)
+        return simplify(text, self.direction.source) if self.model.info.simplified else text
+
+    def _split(self, line: str) -> list[str]:
+        return split_line(self._ordinary(line), self.direction.source)
+
+    def _search(self, sentences: set[str], beam_size: int, glossary: Glossary) -> dict[str, list[Translation]]:
+        if not (isinstance(beam_size, Integral) and 1 <= beam_size <= MAX_BEAM_SIZE):
+            raise UserError(f"The beam size must be a whole number from 1 to {MAX_BEAM_SIZE}, not {beam_size!r}.")
+        terms = {self._ordinary(term): fixed for term, fixed in read_glossary(glossary, self.direction).items()}
+        finder = SpanFinder(self.direction, {term: fixed for term, fixed in terms.items() if term})
+        spans = {sentence: list(finder(sentence)) for sentence in sorted(sentences)}
+        return self._search_around(spans, SearchSettings(int(beam_size), n_best=int(beam_size)))
+
+    def _search_around(self, spans: dict[str, list[Span]], settings: SearchSettings) -> dict[str, list[Translation]]:
+        """Translate the sentences so that their spans come through: whole where an attempt works, else in parts."""
+        found: dict[str, list[Translation]] = {}
+        waiting = {text: attempts(text, spans[text]) for text in spans if self._has_words(*between(text, spans[text]))}
+        while masks := {
+            text: masked for text in waiting if text not in found and (masked := next(waiting[text], None))
+        }:
+            inputs = [restore_case(masked.text, self.model.tokenizer.rarity, masked.shown) for masked in masks.values()]
+            results = search_sentences(self.model, self._index, inputs, settings)
+            for (text, masked), candidates in zip(masks.items(), results, strict=True):
+                if usable := self._usable(masked, candidates):
+                    found[text] = usable
+        rest = {text: between(text, spans[text]) for text in spans if text not in found}
+        gaps = sorted({gap.strip() for text in rest if spans[text] for gap in rest[text] if self._has_words(gap)})
+        parts = self._search_around({gap: [] for gap in gaps}, settings) if gaps else {}
+        return found | {text: [self._assemble(rest[text], spans[text], parts)] for text in rest}
+
+    def _has_words(self, *texts: str) -> bool:
+        return any(map(self._letter.search, texts))
+
+    def _usable(self, masked: Masked, candidates: list[Translation]) -> list[Translation]:
+        """The different candidates that have every span. Those that stammer, where the source does not, come last."""
+        if not repeats(masked.text):
+            candidates = [
+                Translation(cut_loops(text), score) for text, score in sorted(candidates, key=lambda c: repeats(c.text))
+            ]
+        usable: dict[str, Translation] = {}
+        for text, score in candidates:
+            if restored := masked.restore(polish(text, masked.text, self.direction.target)):
+                usable.setdefault(restored, Translation(restored, score))
+        return list(usable.values())
+
+    def _assemble(self, gaps: list[str], spans: list[Span], parts: dict[str, list[Translation]]) -> Translation:
+        """Put a sentence together from its spans and the translations of what lies between them."""
+        pieces, scores = [], []
+        for gap, fixed in zip(gaps, [*(span.output for span in spans), ""], strict=True):
+            if gap.strip() in parts:
+                text, score = parts[gap.strip()][0]
+                gap = f" {text.rstrip('.。') if fixed and gap.strip()[-1] not in '.。' else text} "
+                scores.append(score)
+            elif gap.strip() and any(map(self._has_words, gaps)):
+                gap = gap.replace(gap.strip(), polish(gap, "", self.direction.target))
+            pieces += [gap, fixed]
+        return Translation(" ".join("".join(pieces).split()), sum(scores) / max(1, len(scores)))

@@ -1,0 +1,122 @@
+"""Downloads, against a server on this machine."""
+
+import gzip
+import hashlib
+import io
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from helpers import CORPORA, free_port, needs_corpora, toy_pairs, write_translation2019zh
+
+from mt import UserError
+from mt.data import catalog
+from mt.data.download import fetch, sha256_of
+from mt.data.prepare import DataSettings, prepare
+from mt.data.readers import ReadOptions
+from mt.data.store import load_pairs
+from mt.evaluation.testset import read_test_set
+from mt.languages import Direction
+
+ZH_EN, DE_EN = Direction("zh", "en"), Direction("de", "en")
+
+
+@pytest.fixture(autouse=True)
+def served(monkeypatch):
+    """Path -> content, of a server that stands in for every publisher. A path with "cut" in it breaks off."""
+    files = {}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.path not in files:
+                return self.send_error(404)
+            self.send_response(200)
+            self.send_header("Content-Length", len(files[self.path]) + 100 * ("cut" in self.path))
+            self.end_headers()
+            return self.wfile.write(files[self.path])
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        for name in ("MULTI30K_URL", "OPUS_URL"):
+            monkeypatch.setattr(catalog, name, f"http://127.0.0.1:{server.server_port}")
+        yield files
+        server.shutdown()
+
+
+def opus_zip(stem, codes, pairs):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("README", "About.")
+        for code, sentences in zip(codes, zip(*pairs, strict=True), strict=True):
+            archive.writestr(f"{stem}.{code}", "\n".join(sentences) + "\n")
+    return content.getvalue()
+
+
+def test_german_trains_on_multi30k_downloaded_once(served, monkeypatch, command):
+    pairs = toy_pairs("de-en", 70)
+    for stem, rows in (("train", pairs[:50] + pairs[-1:]), ("val", pairs[50:60]), ("test_2016_flickr", pairs[60:])):
+        for side, language in enumerate(DE_EN):
+            content = served[f"/{stem}.{language}.gz"] = gzip.compress("".join(r[side] + "\n" for r in rows).encode())
+            monkeypatch.setitem(catalog.MULTI30K_FILES, f"{stem}.{language}.gz", hashlib.sha256(content).hexdigest())
+    _, console = command("train", "--direction", "en-de", "--max-steps", 1)
+    assert "Downloading train.de.gz" in console and "multi30k: 50 pairs to train on; dropped 1 overlapping" in console
+    served.clear()
+    assert read_test_set("multi30k", DE_EN, ReadOptions()).sources == [de for de, _ in pairs[60:]]
+
+
+@needs_corpora
+def test_pinned_checksums_are_the_publishers():
+    assert {name: sha256_of(CORPORA / "multi30k" / name) for name in catalog.MULTI30K_FILES} == catalog.MULTI30K_FILES
+
+
+@pytest.mark.parametrize(
+    ("name", "sha256", "cause"),
+    [("a.gz", "0" * 64, "checksum"), ("cut.gz", None, "early"), ("a.zip", None, "zip file")],
+)
+def test_bad_download_leaves_nothing(served, tmp_path, name, sha256, cause):
+    served[f"/{name}"] = b"<html>Please log in</html>"
+    with pytest.raises(UserError, match=cause):
+        fetch(f"{catalog.OPUS_URL}/{name}", tmp_path / name, sha256)
+    assert not list(tmp_path.iterdir())
+
+
+def test_offline_error_says_which_files_to_put_where(monkeypatch, command):
+    monkeypatch.setattr(catalog, "MULTI30K_URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("MT_DATA_DIR", "corpora")
+    error = command("train", "--direction", "de-en", fails=True)
+    assert str(Path("corpora/multi30k/train.de.gz")) in error and all(name in error for name in catalog.MULTI30K_FILES)
+    assert not list(Path("runs").iterdir())
+
+
+def test_chinese_falls_back_on_tatoeba_and_evaluation_gets_the_same_split(served, capsys):
+    pairs = toy_pairs("zh-en", 300)
+    served["/OPUS-Tatoeba/v2023-04-12/moses/cmn-en.txt.zip"] = opus_zip("Tatoeba.cmn-en", ("cmn", "en"), pairs)
+    store = prepare(ZH_EN, DataSettings())
+    assert catalog.TRANSLATION2019ZH_URL in capsys.readouterr().err
+    test = read_test_set("tatoeba", ZH_EN, ReadOptions())
+    assert list(zip(test.sources, *test.references, strict=True)) == load_pairs(store.folder / "test.jsonl", ZH_EN)
+    assert len(test) == 30 and test.seen_by(store.folder) == 0
+
+
+def test_opus_corpus_under_whichever_code_it_uses(served):
+    served["/OPUS-TED2020/v1/moses/en-zh_CN.txt.zip"] = opus_zip(
+        "TED.en-zh_CN", ("zh_CN", "en"), toy_pairs("zh-en", 20)
+    )
+    assert read_test_set("opus:TED2020:v1", ZH_EN, ReadOptions()).sources == [zh for zh, _ in toy_pairs("zh-en", 20)]
+    for name, message in (("opus:TED2020:v9", "OPUS has no"), ("opus:../x:v1", "opus:NAME:VERSION")):
+        with pytest.raises(UserError, match=message):
+            catalog.find_corpus(name, ZH_EN)
+
+
+def test_translation2019zh_is_preferred_and_its_validation_file_is_divided():
+    with pytest.raises(UserError, match=r"drive\.google\.com"):
+        catalog.find_corpus("translation2019zh", ZH_EN)
+    valid = [(f"第{n}句。", f"Sentence {n}.") for n in range(3300)]
+    write_translation2019zh(Path("data"), toy_pairs("zh-en", 20), valid)
+    store = prepare(ZH_EN, DataSettings())
+    assert store.valid == valid[:3200] and load_pairs(store.folder / "test.jsonl", ZH_EN) == valid[3200:]

@@ -1,0 +1,157 @@
+"""Runs survive signals, kills, full disks and mistakes; and several processes train as one."""
+
+import errno
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import safetensors.torch
+import torch
+from filelock import FileLock
+from helpers import ROOT, free_port, posix_only, run, start, toy_pairs, wait_for, write_table
+
+from mt.training import loop
+from mt.training.checkpoint import load_checkpoint
+from mt.training.learner import Learner
+
+RUN = Path("runs/de-en")
+TRAIN = ["--direction", "de-en", "--data", "pairs.tsv", "--device", "cpu", "--dropout", 0.1, "--validate-every", 25]
+RESUME = ["--direction", "de-en", "--resume", "--device", "cpu"]
+
+
+@pytest.fixture(autouse=True)
+def data(own_folder):
+    return write_table(Path("pairs.tsv"), "de-en", toy_pairs("de-en", 200))
+
+
+def weights(folder):
+    return (Path(folder) / "model.safetensors").read_bytes()
+
+
+def saved_state():
+    return (RUN / "checkpoint.safetensors").stat().st_mtime_ns if (RUN / "checkpoint.safetensors").exists() else None
+
+
+@posix_only
+def test_bit_identical_after_kills_and_signals(tmp_path):
+    options = [*TRAIN, "--max-steps", 120, "--save-every", 7]
+    run("train.py", *options, "--output", "straight", cwd=tmp_path)
+
+    process = start("train.py", *options, cwd=tmp_path)
+    wait_for((RUN / "run.json").exists)  # before the first step, and before torch is even imported
+    process.kill()
+    process.communicate()
+    for number in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
+        before, process = saved_state(), start("train.py", *RESUME, cwd=tmp_path)
+        wait_for(lambda before=before: saved_state() != before)
+        if number == signal.SIGKILL:
+            wait_for(lambda: any(RUN.glob(".*.partial")))  # in the middle of writing
+        process.send_signal(number)
+        _, console = process.communicate()
+        if number != signal.SIGKILL:
+            assert process.returncode == 128 + number and "--output runs/de-en --resume" in console
+    run("train.py", *RESUME, cwd=tmp_path)
+
+    assert weights(RUN) == weights("straight") and not list(RUN.glob(".*.partial"))
+    torch.testing.assert_close(load_checkpoint(RUN)[1], load_checkpoint(Path("straight"))[1], rtol=0, atol=0)
+    logs = [
+        pd.read_csv(Path(folder, "metrics.csv"))[["step", "train_loss", "valid_bleu"]] for folder in (RUN, "straight")
+    ]
+    pd.testing.assert_frame_equal(*logs)
+
+
+def test_full_disk_leaves_the_last_checkpoint_whole(command, monkeypatch):
+    def full(_):
+        if saved_state():
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        error = command("train", *TRAIN, "--max-steps", 9, "--save-every", 3, fails=True)
+    assert "checkpoint.safetensors: No space left" in error and "--resume" in error
+    assert load_checkpoint(RUN)[0].step == 3 and not list(RUN.glob(".*.partial"))
+    assert "Resuming from step 3" in command("train", *RESUME)[1]
+
+
+def test_kill_between_checkpoint_and_best_weights_is_mended(command, monkeypatch):
+    command("train", *TRAIN, "--max-steps", 4, "--output", "straight")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(loop, "save_model", lambda *_: 1 / 0)
+        command("train", *TRAIN, "--max-steps", 4)
+    command("train", *RESUME)
+    assert weights(RUN) == weights("straight")
+
+
+def test_a_run_is_never_overwritten_shared_or_changed(command, data):
+    command("train", *TRAIN, "--max-steps", 2)
+    before, resume = weights(RUN), ["train", *RESUME, "--output", RUN]
+    assert "already holds a run" in command("train", *TRAIN, "--output", RUN, fails=True)
+    with FileLock(RUN / ".lock"):
+        assert "Another process" in command(*resume, fails=True)
+    assert "began with size tiny" in command(*resume, "--size", "small", fails=True)
+    assert "began with" in command(*resume, "--both-directions", fails=True)
+    assert "trains de-en" in command(*resume, "--direction", "en-de", fails=True)
+    data.rename("moved.tsv")
+    write_table(data, "de-en", toy_pairs("de-en", 201))
+    assert "data is not what" in command(*resume, "--max-steps", 4, fails=True)
+    assert weights(RUN) == before
+    command(*resume, "--max-steps", 4, "--data", "moved.tsv")
+    assert load_checkpoint(RUN)[0].step == 4
+    (RUN / "checkpoint.safetensors").write_bytes(b"rubbish")
+    assert "checkpoint.safetensors is missing, damaged" in command(*resume, fails=True)
+
+
+@pytest.mark.parametrize("save_every", [1, 1000])
+def test_divergence_never_reaches_saved_weights(command, monkeypatch, save_every):
+    step = Learner.step
+    monkeypatch.setattr(Learner, "step", lambda self, n, *rest: step(self, n, *rest[:2], rest[2] if n < 26 else 1e30))
+    assert "diverged" in command("train", *TRAIN, "--max-steps", 60, "--save-every", save_every, fails=True)
+    for name in ("model.safetensors", "checkpoint.safetensors"):
+        assert all(tensor.isfinite().all() for tensor in safetensors.torch.load_file(RUN / name).values())
+
+
+def torchrun(*arguments, cwd, wait=True):
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node",
+        2,
+        "--master-addr",
+        "127.0.0.1",
+        "--master-port",
+        free_port(),
+    ]
+    # float32 throughout, since bfloat16 would round the two halves of a batch differently from the whole
+    environment = {"ONEDNN_MAX_CPU_ISA": "AVX2", "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    return (run if wait else start)(ROOT / "train.py", *arguments, cwd=cwd, python=launcher, env=environment)
+
+
+@posix_only
+@pytest.mark.parametrize("batch_tokens", [250, 16])  # at 16, a batch has a sentence for only one of the two
+def test_two_processes_make_the_update_of_one(tmp_path, batch_tokens):
+    options = [*TRAIN, "--dropout", 0, "--max-steps", 3, "--batch-tokens", batch_tokens]
+    run("train.py", *options, "--output", "one", cwd=tmp_path, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
+    _, console = torchrun(*options, "--output", "two", cwd=tmp_path)
+    assert console.count("Finished in") == 1 and "2 processes" in console
+    (first, one), (second, two) = load_checkpoint(Path("one")), load_checkpoint(Path("two"))
+    assert second.history[0]["train_loss"] == pytest.approx(first.history[0]["train_loss"], rel=1e-5)
+    for name in one:
+        # A key's bias has no true gradient, and Adam turns the rounding noise in its place into whole steps.
+        if not name.endswith("key_value.bias"):
+            torch.testing.assert_close(one[name], two[name], atol=2e-5, rtol=1e-3, msg=lambda text, n=name: n + text)
+
+
+@posix_only
+def test_two_processes_resume(tmp_path):
+    options = [*TRAIN, "--max-steps", 60, "--save-every", 5]
+    torchrun(*options, "--output", "straight", cwd=tmp_path)
+    process = torchrun(*options, cwd=tmp_path, wait=False)
+    wait_for(saved_state)
+    process.terminate()
+    process.communicate()
+    assert load_checkpoint(RUN)[0].step < 60
+    torchrun(*RESUME, cwd=tmp_path)
+    assert weights(RUN) == weights("straight")

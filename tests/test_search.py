@@ -1,0 +1,81 @@
+from itertools import product
+
+import pytest
+import torch
+from helpers import random_transformer
+from torch.nn.utils.rnn import pad_sequence
+
+from mt.search.beam import SearchSettings, beam_search
+
+END, START = 1, 2
+SENTENCES = [[3, 4, 5, 3, 4, 5, 1], [5, 1], [4, 4, 3, 1], [1]]
+
+
+def batch(sentences):
+    return pad_sequence([torch.tensor(sentence) for sentence in sentences], batch_first=True)
+
+
+@torch.no_grad()
+def log_probabilities(model, source, ids):
+    """Without any cache: (positions, vocabulary)."""
+    output = model.output_layer(0)
+    table = torch.full((len(ids) + 1, model.config.vocab_size), -torch.inf)
+    table[:, output.ids] = output.logits(model(batch([source]), batch([[START, *ids]]))[0]).log_softmax(-1)
+    return table
+
+
+def score(model, source, ids, penalty=1.0):
+    total = log_probabilities(model, source, ids).gather(1, torch.tensor([*ids, END])[:, None]).sum()
+    return float(total) / (len(ids) + 1) ** penalty
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("penalty", "n_best"), [(0.0, 1), (1.0, 1), (0.6, 7), (1.0, 120)])
+def test_wide_beam_equals_exhaustive_search(seed, penalty, n_best):
+    model, source = random_transformer(vocab_size=6, seed=seed), SENTENCES[seed]
+    everything = [list(ids) for length in range(1, 5) for ids in product([3, 4, 5], repeat=length)]
+    expected = sorted(((score(model, source, ids, penalty), ids) for ids in everything), reverse=True)[:n_best]
+    settings = SearchSettings(len(everything), n_best, penalty, length_ratio=0, length_margin=5)
+    (found,) = beam_search(model, batch([source]), 0, settings)
+    assert [hypothesis.ids for hypothesis in found] == [ids for _, ids in expected]
+    assert [hypothesis.score for hypothesis in found] == pytest.approx([value for value, _ in expected], abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_beam_of_one_is_greedy(seed):
+    model, source, ids = random_transformer(vocab_size=8, seed=seed), SENTENCES[2], []
+    while len(ids) < 3 * len(source) + 9:
+        choices = log_probabilities(model, source, ids)[-1]
+        choices[END] -= 0 if ids else torch.inf
+        if choices.argmax() == END:
+            break
+        ids.append(int(choices.argmax()))
+    assert beam_search(model, batch([source]), 0, SearchSettings(1))[0][0].ids == ids
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("beam_size", [1, 4])
+def test_alone_equals_in_a_batch_and_cached_scores_equal_uncached(seed, beam_size):
+    model, settings = random_transformer(vocab_size=8, seed=seed), SearchSettings(beam_size, beam_size)
+    for source, together in zip(SENTENCES, beam_search(model, batch(SENTENCES), 0, settings), strict=True):
+        (alone,) = beam_search(model, batch([source]), 0, settings)
+        assert [ids for ids, _ in together] == [ids for ids, _ in alone]
+        assert len({tuple(ids) for ids, _ in together}) == beam_size
+        assert [value for _, value in together] == pytest.approx(
+            [score(model, source, ids) for ids, _ in alone], abs=1e-4
+        )
+
+
+def test_length_limit_follows_each_source():
+    model = random_transformer()
+    model.output_bias[END] = -100
+    found = beam_search(model, batch(SENTENCES), 0, SearchSettings(3))
+    assert [len(best.ids) + 1 for (best,) in found] == [3 * len(source) + 10 for source in SENTENCES]
+
+
+def test_never_empty_nor_only_spaces_nor_masked():
+    model = random_transformer()
+    model.output_bias[[END, 3, 4]] = torch.tensor([100.0, 50.0, 200.0])
+    model.output_mask[0, 4] = False
+    for found in beam_search(model, batch(SENTENCES), 0, SearchSettings(4, 4, blank_ids=[3])):
+        assert all(set(ids) - {3} and 4 not in ids for ids, _ in found)

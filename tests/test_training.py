@@ -1,0 +1,235 @@
+import json
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from helpers import random_transformer, run, toy_pairs, write_table
+
+from mt import Translator
+from mt.data.batches import Pairs, make_batch
+from mt.languages import Direction
+from mt.model.config import Architecture, ModelConfig
+from mt.model.folder import load_model
+from mt.model.info import default_model
+from mt.model.transformer import Transformer
+from mt.search.beam import SearchSettings, beam_search
+from mt.training import learner as learning
+from mt.training.learner import Learner
+from mt.training.loss import SmoothedCrossEntropy
+from mt.training.optimisers import Muon
+from mt.training.recipe import Recipe, fit_recipe
+from mt.training.team import Team
+from mt.training.validation import Scores, Validator
+
+CPU = torch.device("cpu")
+
+
+def copy_task(count):
+    draw = random.Random(0)
+    sentences = [[draw.randrange(3, 13) for _ in range(draw.randint(2, 7))] + [1] for _ in range(count)]
+    return sentences, Pairs.of(sentences, sentences)
+
+
+@pytest.mark.parametrize(("optimiser", "norm"), [("muon", "pre"), ("adamw", "post")])
+def test_tiny_model_learns_to_copy(optimiser, norm):
+    torch.manual_seed(0)
+    model = Transformer(ModelConfig(13, 0, 1, (2,), Architecture(1, 1, 64, 4, 128, norm)))
+    (sentences, pairs), recipe = copy_task(2100), Recipe(optimiser=optimiser, learning_rate=6e-3)
+    learner = Learner(model, pairs, recipe, Team(CPU))
+    for step in range(400):
+        learner.step(step, 0, np.arange(50) + 50 * (step % 40), recipe.learning_rate_at((step + 0.5) / 400))
+    found = beam_search(model.eval(), pairs.padded(np.arange(2000, 2100), 0, 0), 0, SearchSettings())
+    assert sum([*best.ids, 1] == unseen for (best,), unseen in zip(found, sentences[2000:], strict=True)) >= 95
+
+
+def test_loss_and_gradient_equal_torchs():
+    torch.manual_seed(0)
+    logits, labels = torch.randn(9, 7, requires_grad=True), torch.randint(7, (9,))
+    smoothed, plain = SmoothedCrossEntropy.apply(logits, labels, 0.1)
+    expected = torch.nn.functional.cross_entropy(logits, labels, reduction="sum", label_smoothing=0.1)
+    torch.testing.assert_close(smoothed, expected)
+    torch.testing.assert_close(plain, torch.nn.functional.cross_entropy(logits, labels, reduction="sum"))
+    torch.testing.assert_close(*(torch.autograd.grad(loss / 3, logits) for loss in (smoothed, expected)))
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (16, 48), (48, 16)])
+def test_batched_muon_follows_torchs(shape):
+    torch.manual_seed(0)
+    ours = torch.nn.Parameter(torch.zeros(3 * shape[0], shape[1]))
+    theirs = [torch.nn.Parameter(torch.zeros(shape)) for _ in range(3)]
+    optimisers = [
+        Muon([{"params": [ours], "block": shape, "lr": 0.1}], 0.1, torch.float32),
+        torch.optim.Muon(theirs, lr=0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for _ in range(3):
+        ours.grad = torch.randn_like(ours)
+        for weight, gradient in zip(theirs, ours.grad.chunk(3), strict=True):
+            weight.grad = gradient.clone()
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - torch.cat(theirs)).norm() < 0.05 * ours.norm()  # torch's rounds to bfloat16
+
+
+def test_out_of_memory_shrinks_the_parts_and_keeps_the_update(monkeypatch):
+    monkeypatch.setattr(learning, "training_precision", lambda _: torch.float32)
+    _, pairs = copy_task(37)
+    whole, parts = (Learner(random_transformer(), pairs, Recipe(), Team(CPU)) for _ in range(2))
+    expected = whole.step(0, 0, np.arange(37), 0.0)
+
+    def limited(pairs, rows, *others):
+        if len(rows) > 10:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return make_batch(pairs, rows, *others)
+
+    monkeypatch.setattr(learning, "make_batch", limited)
+    assert parts.step(0, 0, np.arange(37), 0.0) == pytest.approx(expected)
+    for first, second in zip(whole.transformer.parameters(), parts.transformer.parameters(), strict=True):
+        torch.testing.assert_close(first.grad, second.grad)
+
+
+def test_step_with_a_loss_that_is_not_finite_changes_nothing():
+    learner = Learner(random_transformer(), copy_task(9)[1], Recipe(), Team(CPU))
+    before = [weight.clone() for weight in learner.transformer.parameters()]
+    learner.transformer.output_bias[5] = torch.nan
+    assert learner.step(0, 0, np.arange(9), 0.1) is None
+    assert all(map(torch.equal, before, learner.transformer.parameters()))
+
+
+def test_validation_uses_no_dropout_and_returns_to_training_mode(toy_run):
+    model = load_model(toy_run, CPU)
+    validator = Validator(model, toy_pairs("zh-en", 20))
+    expected = validator()
+    model.transformer.train().dropout.p = 0.9
+    assert validator() == expected and all(module.training for module in model.transformer.modules())
+
+
+def test_defaults_fit_the_corpus_and_the_device():
+    multi30k, large = fit_recipe({}, [450_000], "cpu"), fit_recipe({}, [130_000_000], "cuda")
+    assert (multi30k.size, multi30k.dropout, multi30k.max_minutes) == ("small", 0.3, 18)
+    assert (large.size, large.dropout) == ("base", 0.0)
+    assert fit_recipe({"epochs": 3}, [450_000], "cpu").max_minutes is None
+    assert [multi30k.learning_rate_at(at) for at in (0, 0.1, 0.55, 1)] == pytest.approx([0, 3e-3, 1.5e-3, 0])
+
+
+def test_a_run_reports_and_leaves_a_whole_folder(project):
+    folder, console = project[0] / "runs" / "zh-en", project[1]
+    for part in (
+        "Device: ",
+        "will take about",
+        "tokens/s",
+        "validation loss",
+        "reference: The ",
+        "app.py --model runs",
+    ):
+        assert part in console
+    metrics = pd.read_csv(folder / "metrics.csv")
+    assert metrics.valid_bleu.max() > 99 and metrics.learning_rate.iloc[-1] == 0 and metrics.epoch.iloc[-1] == 8
+    assert (folder / "curves.png").read_bytes().startswith(b"\x89PNG")
+    assert "| translation2019zh | 1,000 |" in (folder / "README.md").read_text("utf-8")
+    assert not any(str(project[0]).encode() in path.read_bytes() for path in folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("direction", "options"), [("fr-en", []), ("ja-en", ["--norm", "post", "--separate-embeddings"])]
+)
+def test_any_pair_trains_in_both_directions(command, direction, options):
+    pairs = toy_pairs(direction, 520)
+    data = write_table(Path("pairs.tsv"), direction, pairs[:500])
+    command(
+        "train",
+        "--direction",
+        direction,
+        "--data",
+        data,
+        "--both-directions",
+        "--epochs",
+        8,
+        "--learning-rate",
+        2e-3,
+        *options,
+    )
+    sides = list(zip(*pairs[500:], strict=True))
+    for way, (sources, targets) in ((direction, sides), (Direction.parse(direction).reverse, sides[::-1])):
+        outputs = Translator.load(way, f"runs/{direction}").translate(sources)
+        assert sum(output == target for output, target in zip(outputs, targets, strict=True)) >= 17
+
+
+def test_stops_early_and_keeps_the_best_weights(command, monkeypatch):
+    weights, bleus = [], iter([5, 9, 7, 8, 99])
+
+    def validate(self):
+        weights.append(self.model.transformer.embeddings[0].detach().clone())
+        return Scores(1.0, {"de-en": next(bleus)})
+
+    monkeypatch.setattr(Validator, "__call__", validate)
+    data = write_table(Path("pairs.tsv"), "de-en", toy_pairs("de-en", 50))
+    _, console = command("train", "--direction", "de-en", "--data", data, "--validate-every", 2, "--patience", 2)
+    model = load_model(Path("runs/de-en"), CPU)
+    assert "Stopped early" in console and len(weights) == 4 and model.info.validation_bleu == {"de-en": 9}
+    assert torch.equal(model.transformer.embeddings[0], weights[1])
+
+
+def test_time_budget_ends_annealed(command):
+    data = write_table(Path("pairs.tsv"), "de-en", toy_pairs("de-en", 500))
+    command("train", "--direction", "de-en", "--data", data, "--max-minutes", 0.03)
+    last = pd.read_csv("runs/de-en/metrics.csv").iloc[-1]
+    assert last.learning_rate == 0 and last.epoch < 200
+
+
+def test_default_model_is_the_newest_finished_run_that_is_no_trial(command):
+    direction, data = Direction("de", "en"), write_table(Path("pairs.tsv"), "de-en", toy_pairs("de-en", 30))
+    assert default_model(direction) == "bundled"
+    for options in (
+        ["--epochs", 1],
+        ["--epochs", 1],
+        ["--max-steps", 1],
+        ["--epochs", 1, "--limit", 9],
+        ["--epochs", 1],
+    ):
+        command("train", "--direction", "de-en", "--data", data, *options)
+    config = Path("runs/de-en-5/config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"finished": None}))
+    assert Path(default_model(direction)) == Path("runs/de-en-2") and default_model(direction.reverse) == "bundled"
+
+
+def test_prepared_store_trains_and_translates_on_a_bare_host(command, tmp_path):
+    data = write_table(Path("pairs.tsv"), "zh-en", toy_pairs("zh-en", 50))
+    store, _ = command("train", "--direction", "zh-en", "--data", data, "--prepare-only")
+    data.unlink()
+    absent = ["gradio", "evaluate", "datasets", "opencc", "sentencex", "charset_normalizer", "openpyxl"]
+    script = tmp_path / "bare.py"
+    script.write_text(
+        "import sys\n"
+        f"sys.modules |= dict.fromkeys({absent!r})\n"
+        "import mt.cli\n"
+        f"assert mt.cli.main(['train', '--direction', 'zh-en', '--data', {store.strip()!r}, '--epochs', '1']) == 0\n"
+        "print(mt.Translator.load('zh-en', 'runs/zh-en').translate(['红猫咬大狗。老牛咬大狗。'])[0])\n",
+        encoding="utf-8",
+    )
+    assert run(script, cwd=tmp_path)[0].strip()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--direction chinese", "not a direction"),
+        ("--direction de-en --data missing.tsv", "Cannot find missing.tsv"),
+        ("--direction zh-en --data multi30k", "holds de and en"),
+        ("--direction de-en --data pairs.tsv --epochs 0", "at least 1"),
+        ("--direction de-en --data pairs.tsv --max-minutes nan", "not a number"),
+        ("--direction de-en --data pairs.tsv --weights 1 2", "2 --weights for 1"),
+        ("--direction de-en --data pairs.tsv --device tpu", "not a device"),
+        ("--direction de-en --data pairs.tsv --vocab-size 270", "cannot hold"),
+        ("--direction de-en --data pairs.tsv --valid pairs.tsv", "Nothing is left.*overlapping"),
+        ("--direction de-en --data pairs.tsv --output pairs.tsv", "already exists"),
+        ("--direction de-en --resume", "no unfinished"),
+    ],
+)
+def test_mistakes_get_one_line_and_leave_no_run(command, options, message):
+    write_table(Path("pairs.tsv"), "de-en", toy_pairs("de-en", 30))
+    assert re.search(message, command("train", *options.split(), fails=True))
+    assert not list(Path().glob("runs/*"))

@@ -1,0 +1,175 @@
+"""Real text. A stand-in for the search shows what the model is given, and plays a model that makes mistakes."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+from helpers import run
+
+from mt import Translator, UserError
+from mt import translator as translating
+from mt.demo.shelf import examples
+from mt.evaluation.scores import score
+from mt.languages import Direction
+from mt.model.info import BUNDLED
+from mt.search.sentences import Translation
+from mt.text.sentences import split_line
+
+load = cache(Translator.load)
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """Translate with a model whose candidates are `model(sentence)`. Returns the output and the model's inputs."""
+
+    def call(direction, text, model=lambda sentence: [f"[{sentence}]"], **options):
+        given = []
+
+        def search(_, index, sentences, settings):
+            given.extend(sentences)
+            return [[Translation(output, -1.0) for output in model(sentence)] for sentence in sentences]
+
+        monkeypatch.setattr(translating, "search_sentences", search)
+        return load(direction).translate([text], **options)[0], given
+
+    return call
+
+
+@pytest.mark.parametrize("direction", ["zh-en", "en-zh", "de-en", "en-de"])
+def test_bundled_models_translate(direction):
+    sources, references = zip(*examples(Direction.parse(direction)), strict=True)
+    outputs = load(direction).translate(sources)
+    assert score(outputs, [[reference] for reference in references], direction[3:])["bleu"] > 20
+    assert outputs == [load(direction).translate([source])[0] for source in sources]
+
+
+def test_bundled_folders_are_small_and_have_cards():
+    assert sorted(folder.name for folder in BUNDLED.iterdir()) == ["de-en", "zh-en"]
+    for folder in BUNDLED.iterdir():
+        assert (folder / "model.safetensors").stat().st_size < 16 * 2**20
+        assert "non-commercial" in (folder / "README.md").read_text("utf-8")
+
+
+def test_alternatives_differ_and_carry_scores_and_explanations():
+    first, second = load("de-en").alternatives("Ja\nDer Hund schläft.", beam_size=8)
+    assert len({text for text, _ in first.translations}) == len(first.translations) > 4
+    assert all(value < 0 for _, value in first.translations)
+    explanation = load("de-en").explain(second)
+    assert "".join(explanation.output_pieces) == second.translations[0].text
+    assert all(0.05 < probability <= 1 for probability in explanation.probabilities)
+    assert [sum(row) for row in explanation.attention] == pytest.approx([1] * len(explanation.output_pieces))
+
+
+@pytest.mark.parametrize(
+    ("direction", "text", "expected"),
+    [
+        ("de-en", "Hallo.\n\n  Danke. Bitte!\r\n", "[Hallo.]\n\n  [Danke.] [Bitte!]\r\n"),
+        (
+            "de-en",
+            "Dr. Weber kommt am 3. Mai, z. B. so. Ich warte.",
+            "[Dr. Weber kommt am 3. Mai, z. B. so.] [Ich warte.]",
+        ),
+        ("en-de", "We won 🎉 Dinner is on me.", "[We won 🎉] [Dinner is on me.]"),
+        ("en-de", "It was -5 and cost 1,250.50 then.", "[It was -5 and cost 1.250,50 then.]"),
+        ("de-en", "Es sind 1.250,5 Meter.", "[Es sind 1,250.5 Meter.]"),
+        ("zh-en", "有5万人和3.2亿元", "[有50,000人和320 million元]"),
+        ("en-zh", "It has 3.5 million cars", "[It has 350万 cars]"),
+        ("de-en", "12345  --- !!!", "12345  --- !!!"),
+        ("de-en", "https://example.org/a", "https://example.org/a"),
+        ("zh-en", " \n", " \n"),
+        ("zh-en", "", ""),
+    ],
+)
+def test_sentences_layout_and_numbers(pretend, direction, text, expected):
+    assert pretend(direction, text)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("direction", "text", "given"),
+    [
+        ("zh-en", "我們有３本書。", "我们有3本书。"),
+        ("en-zh", "I don’t like “cheap”\u00a0coffee.", 'I don\'t like "cheap" coffee.'),
+        ("de-en", "Er ist mu\u0308de.", "Er ist müde."),
+        ("de-en", "WO IST DER HUND?", "Wo ist der Hund?"),
+        ("en-de", "The UN and the EU agree.", "The UN and the EU agree."),
+    ],
+)
+def test_model_is_given_the_ordinary_form(pretend, direction, text, given):
+    assert pretend(direction, text)[1] == [given]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda sentence: [f"[{sentence}]"],
+        lambda sentence: [re.sub("[A-Z]{2,}", "thing", sentence) + " so"],
+        lambda sentence: [re.sub(r"\d", "0", sentence) + " so"],
+        lambda _: ["Nothing of it."],
+    ],
+)
+@pytest.mark.parametrize(
+    ("direction", "text", "kept"),
+    [
+        (
+            "en-zh",
+            "Get 2.10.x from https://example.org/a_b?x=1 for $1,250.50.",
+            "2.10.x https://example.org/a_b?x=1 1,250.50",
+        ),
+        ("zh-en", "请发邮件到 help@example.com，或者打 400-820-8820。", "help@example.com 400-820-8820"),
+        ("zh-en", "我用PyTorch和iPhone 15，花了137元。", "PyTorch iPhone 15 137"),
+        ("en-de", "Hello {name}, you have %d new <b>messages</b> 👍🏽.", "{name} %d <b> </b> 👍🏽"),
+    ],
+)
+def test_spans_come_through_any_model(pretend, model, direction, text, kept):
+    output, _ = pretend(direction, text, model)
+    assert [output.count(span) for span in kept.split()] == [1] * len(kept.split())
+    assert not re.search("DNA|TED|47|83", output)
+
+
+def test_glossary_as_a_dict_or_a_file(pretend):
+    Path("terms.csv").write_text("Bank,bench\nrote Bank,crimson seat\n", encoding="utf-8")
+    for glossary in ({"Bank": "bench", "rote Bank": "crimson seat"}, "terms.csv"):
+        output, _ = pretend("de-en", "Die bank, das Bankett, die rote Bank", glossary=glossary)
+        assert output == "[Die bench, das Bankett, die crimson seat]"
+    assert pretend("de-en", "Bank", glossary={"Bank": "bench"}) == ("bench", [])
+
+
+def test_loops_are_passed_over_or_cut_unless_the_source_has_them(pretend):
+    assert pretend("en-zh", "always", lambda _: ["总是，总是。", "总是。"])[0] == "总是。"
+    assert pretend("zh-en", "慢慢", lambda _: ["Very slow, slow, slow, slow."])[0] == "Very slow."
+    assert pretend("de-en", "Nein, nein, nein!", lambda _: ["No, no, no!"])[0] == "No, no, no!"
+
+
+def test_chinese_gets_its_own_punctuation(pretend):
+    assert pretend("en-zh", "Yes", lambda _: ['是的, 我 同意 ; 他说"好"\ufffd?'])[0] == "是的，我，同意；他说“好”？"
+
+
+@pytest.mark.parametrize(
+    ("language", "text"), [("zh", "我们继续往前走，" * 200), ("zh", "走" * 3000), ("en", "we walk on and " * 400)]
+)
+def test_long_text_is_cut_into_pieces_and_none_is_lost(language, text):
+    pieces = split_line(text.strip(), language)
+    assert "".join(pieces).replace(" ", "") == text.replace(" ", "") and max(len(p.encode()) for p in pieces) <= 400
+
+
+@pytest.mark.parametrize(
+    "options", [{"texts": "你好"}, {"beam_size": 0}, {"beam_size": 2.5}, {"glossary": {"猫": " "}}]
+)
+def test_mistakes(options):
+    with pytest.raises(UserError):
+        load("zh-en").translate(**{"texts": ["你好"]} | options)
+
+
+def test_command_writes_a_line_for_each_line(command, toy_run, tmp_path):
+    text, expected = (
+        "红猫咬大狗。\n\n 老牛\u200b咬小鱼。\u2028\n",
+        "The red cat bites the big dog.\n\n The old cow bites the small fish.\u2028\n",
+    )
+    assert run("mt", "translate", "--direction", "zh-en", cwd=tmp_path, stdin=text)[0] == expected
+    Path("in.txt").write_text(text, encoding="utf-16")
+    options = ["translate", "--direction", "zh-en", "--input", "in.txt", "--output"]
+    assert str(toy_run) in command(*options, "out.txt")[1]
+    assert "also an input" in command(*options, "./in.txt", fails=True)
+    assert "nowhere" in command(*options, "out.txt", "--input", "nowhere", fails=True)
+    assert Path("out.txt").read_text("utf-8") == expected and Path("in.txt").read_text("utf-16") == text
