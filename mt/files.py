@@ -2,8 +2,9 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,13 +18,23 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         if error.errno and error.filename in (None, str(partial)):
             raise OSError(error.errno, error.strerror, str(path)) from error  # name the file that the user knows
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows refuses while a reader has the old file open, as the page or a virus scanner may for a moment."""
+    for _ in range(20 * (os.name == "nt")):
+        with suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(0.1)
+    partial.replace(path)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from mt.devices import describe, pick_device
 from mt.errors import UserError
-from mt.languages import Direction, script_of
+from mt.languages import Direction, is_unspaced, script_of
 from mt.limits import MAX_BEAM_SIZE
+from mt.model.finding import find_model
 from mt.model.folder import Model, load_model
-from mt.model.info import find_model
 from mt.search.beam import SearchSettings
 from mt.search.explain import Explanation, explain
 from mt.search.sentences import Translation, search_sentences
@@ -36,13 +36,14 @@ class Translator:
     def __init__(self, model: Model, direction: Direction, folder: Path) -> None:
         self.model, self.direction, self.folder = model, direction, folder
         self._index = model.info.directions.index(direction)
+        self._rarity = model.tokenizer.side(direction.source).rarity
         self._letter = script_of(direction.source) or _LETTER
 
     @classmethod
     def load(
         cls, direction: str | Direction, model: str | Path | None = None, device: str | None = None
     ) -> "Translator":
-        """Load a model folder, or by default the bundled model, onto the named device or the fastest."""
+        """Load a folder, a Marian model by its Hugging Face name, or by default the bundled model."""
         direction = Direction.parse(str(direction))
         folder = find_model(model, direction)
         return cls(load_model(folder, pick_device(device)), direction, folder)
@@ -116,7 +117,7 @@ class Translator:
         while masks := {
             text: masked for text in waiting if text not in found and (masked := next(waiting[text], None))
         }:
-            inputs = [restore_case(masked.text, self.model.tokenizer.rarity, masked.shown) for masked in masks.values()]
+            inputs = [restore_case(masked.text, self._rarity, masked.shown) for masked in masks.values()]
             results = search_sentences(self.model, self._index, inputs, settings)
             for (text, masked), candidates in zip(masks.items(), results, strict=True):
                 if usable := self._usable(masked, candidates):
@@ -143,11 +144,11 @@ class Translator:
 
     def _assemble(self, gaps: list[str], spans: list[Span], parts: dict[str, list[Translation]]) -> Translation:
         """Put a sentence together from its spans and the translations of what lies between them."""
-        pieces, scores = [], []
+        pieces, scores, space = [], [], "" if is_unspaced(self.direction.target) else " "
         for gap, fixed in zip(gaps, [*(span.output for span in spans), ""], strict=True):
             if gap.strip() in parts:
                 text, score = parts[gap.strip()][0]
-                gap = f" {text.rstrip('.。') if fixed and gap.strip()[-1] not in '.。' else text} "
+                gap = space + (text.rstrip(".。") if fixed and gap.strip()[-1] not in ".。" else text) + space
                 scores.append(score)
             elif gap.strip() and any(map(self._has_words, gaps)):
                 gap = gap.replace(gap.strip(), polish(gap, "", self.direction.target))

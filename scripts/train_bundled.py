@@ -1,12 +1,17 @@
 """Train a bundled model with train.py, and pack it into the package. The model cards list the corpora.
 
 python scripts/train_bundled.py train zh-en CORPORA RUN --max-minutes 90    # further options go to train.py
-python scripts/train_bundled.py pack zh-en RUN
+python scripts/train_bundled.py pack zh-en CORPORA RUN
+
+CORPORA has a folder for each pair, with train/NAME.tsv.gz for each source, valid.tsv, test-tatoeba.tsv and
+test-ntrex.tsv; and the folders multi30k and wmt22.
 """
 
 import argparse
 import shutil
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -16,16 +21,62 @@ from mt.cli import main
 from mt.data.catalog import data_folder
 from mt.data.fingerprints import SEEN, fingerprints
 from mt.data.holdout import in_reserve
-from mt.data.readers import read_pairs
+from mt.data.readers import ReadOptions, read_pairs
 from mt.data.store import save_pairs
+from mt.evaluation.comparison import Comparison
+from mt.evaluation.testset import TestSet, assemble_test_set, read_test_set
 from mt.languages import Direction
+from mt.model.card import write_card
 from mt.model.folder import load_model, save_model
 from mt.model.info import BUNDLED
+from mt.training.checkpoint import load_checkpoint
+from mt.training.run import Run
 
 WEIGHTS = {  # how often an epoch uses each source; those not named, once
     "de-en": {"multi30k": 3, "tatoeba": 1.5},
     "zh-en": {"tatoeba": 3},
 }
+NOTICE = "These weights are for non-commercial use only, because some of their training data is."
+TERMS = {
+    "3am": "3AM image captions (Ma et al. 2024); MIT",
+    "multi30k": "Multi30k (Elliott et al. 2016); no licence stated, for research use",
+    "news-commentary": "News Commentary (WMT); no licence stated",
+    "tatoeba": "Tatoeba's contributors; CC BY 2.0 FR",
+    "ted": "TED talks, by TED's volunteer translators; TED uses CC BY-NC-ND",
+    "tico19": "TICO-19; CC0",
+    "un": "United Nations Parallel Corpus (Ziemski et al. 2016); the United Nations is the source",
+    "wmt-2009-2018": "WMT news test sets, 2009 to 2018; no licence stated",
+    "wmt-2017-2020": "WMT news test sets, 2017 to 2020; no licence stated",
+    "xnli": "XNLI (Conneau et al. 2018); non-commercial",
+}
+CARD = """
+## What it is good for
+
+Short everyday sentences and descriptions of pictures. On news and technical text it gives the gist at best, and it
+gets rare words and names wrong. For those, fine-tune it (`train.py --init bundled`), or use OPUS-MT
+(`--model Helsinki-NLP/opus-mt-{direction}`), which learnt from many millions of pairs.
+
+## Scores
+
+Cased sacreBLEU with its 95% interval, and chrF, from `evaluate.py` with beam 4, on the weights as stored (8 bits).
+"Seen" counts the rows whose source or reference is in the training data. The Tatoeba rows are a part of the Tatoeba
+Challenge test set v2021-08-07 (Tiedemann 2020), and the validation set is another part. About a fifth of them are one
+English word away from a training sentence, so they flatter; NTREX-128 (Federmann et al. 2022) does not.
+
+| Direction | Test set | Rows | Seen | BLEU | chrF |
+|---|---|---|---|---|---|
+{rows}
+
+## How it was made
+
+{step:,} steps, or {epoch:.1f} epochs of both directions, on one CPU core. It never trained on a pair that the catalog's
+`tatoeba` could hold out of the same corpus. The script passes the sources and weights below to `train.py`.
+
+```
+python scripts/train_bundled.py train {direction} CORPORA RUN --max-minutes {budget:g}
+python scripts/train_bundled.py pack {direction} CORPORA RUN
+```
+"""
 
 
 def train(direction: Direction, corpora: Path, run: Path, options: list[str]) -> int:
@@ -50,20 +101,58 @@ def _tatoeba_reserve(path: Path, direction: Direction) -> Path:
     return reserve
 
 
-def pack(direction: Direction, run: Path) -> None:
+def pack(direction: Direction, corpora: Path, run: Path) -> None:
+    """Store the run's weights quantised, and write a card with the scores of what is stored."""
     folder = BUNDLED / str(direction)
     folder.mkdir(parents=True, exist_ok=True)
-    save_model(load_model(run, torch.device("cpu")), folder, quantised=True)
+    model = load_model(run, torch.device("cpu"))
+    model.info.notice = NOTICE
+    for source in model.info.data:
+        source["name"] = source["name"].partition(".")[0]
+        source["terms"] = TERMS[source["name"]]
+    save_model(model, folder, quantised=True)
     shutil.copyfile(run / SEEN, folder / SEEN)
+
+    rows = []
+    for way in model.info.directions:
+        for test in _test_sets(corpora, direction, way):
+            comparison = Comparison(test)
+            comparison.add_model("bundled", folder, beam_size=4)
+            facts = comparison.systems[0].facts
+            scores = f"{facts['bleu']:.1f} ± {facts['bleu_interval']:.1f} | {facts['chrf']:.1f}"
+            rows.append(f"| {way} | {test.name} | {len(test):,} | {facts['seen_in_training']} | {scores} |")
+    last = load_checkpoint(run)[0].history[-1]  # type: ignore[index]
+    minutes = Run.read(run).recipe["max_minutes"]
+    write_card(
+        folder,
+        model,
+        "from mt import Translator\n\n" + f'outputs = Translator.load("{direction}").translate(sentences)',
+        more=CARD.format(rows="\n".join(rows), direction=direction, budget=minutes, **last),
+    )
+
+
+def _test_sets(corpora: Path, pair: Direction, direction: Direction) -> Iterator[TestSet]:
+    files = {"Tatoeba": f"{pair}/test-tatoeba.tsv", "NTREX news": f"{pair}/test-ntrex.tsv"}
+    files |= {"Multi30k test2016": "multi30k/test_2016_flickr"} if "de" in pair else {}
+    for name, file in files.items():
+        yield replace(read_test_set(str(corpora / file), direction, ReadOptions()), name=name)
+    sources, reference = (
+        corpora / "wmt22" / f"{direction}.{kind}" for kind in (f"src.{direction.source}", f"ref.A.{direction.target}")
+    )
+    if sources.exists():
+        yield replace(
+            assemble_test_set(direction, ReadOptions(), None, sources, [reference], []), name="WMT22, reference A"
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=["train", "pack"])
     parser.add_argument("direction", choices=list(WEIGHTS))
-    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("run", type=Path)
     known, others = parser.parse_known_args()
     if known.step == "pack":
-        pack(Direction.parse(known.direction), known.folders[0])
+        pack(Direction.parse(known.direction), known.corpora, known.run)
     else:
-        sys.exit(train(Direction.parse(known.direction), known.folders[0], known.folders[1], others))
+        sys.exit(train(Direction.parse(known.direction), known.corpora, known.run, others))

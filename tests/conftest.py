@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import run, toy_pairs, write_translation2019zh
+from huggingface_hub import constants
 
 from mt.cli import main
 
@@ -12,8 +13,12 @@ torch.set_num_threads(1)
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
-    """No test sees the checkout's `runs/` or `data/`."""
+    """No test sees the checkout's `runs/` or `data/`, the user's cache, or the hub."""
+    torch.manual_seed(0)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.delenv("MT_DATA_DIR", raising=False)
 
 

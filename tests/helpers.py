@@ -64,18 +64,32 @@ def write_translation2019zh(folder, train, valid):
         (folder / f"translation2019zh_{split}.json").write_text("".join(lines), encoding="utf-8")
 
 
-def random_transformer(vocab_size=20, seed=0, **shape):
-    """Ids: 0 pads, 1 ends, 2 starts. Every weight is random, so that no bias or gain can be ignored unnoticed."""
-    torch.manual_seed(seed)
-    model = Transformer(ModelConfig(vocab_size, 0, 1, (2,), Architecture(2, 2, 16, 2, 32, **shape))).eval()
+def randomised(model):
+    """Every weight random, so that no bias or gain can be ignored unnoticed."""
     for weight in model.parameters():
         weight.data += 0.2 * torch.randn_like(weight)
+    return model.eval()
+
+
+def random_transformer(vocab_size=20, seed=0, **shape):
+    """Ids: 0 pads, 1 ends, 2 starts."""
+    torch.manual_seed(seed)
+    model = randomised(Transformer(ModelConfig(vocab_size, 0, 1, (2,), Architecture(2, 2, 16, 2, 32, **shape))))
     model.output_mask[0, [0, 2]] = False
     return model
 
 
 def start(script, *arguments, cwd, python=(), env=None, **options):
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONUTF8": "1", "HF_HUB_OFFLINE": "1"} | (env or {})
+    environment = (
+        os.environ
+        | {
+            "OMP_NUM_THREADS": "1",
+            "PYTHONUTF8": "1",
+            "HF_HUB_OFFLINE": "1",
+            "HF_HOME": str(Path("hf").resolve() if cwd == ROOT else cwd / "hf"),
+        }
+        | (env or {})
+    )
     environment.pop("MT_DATA_DIR", None)
     program = ["-m", "mt"] if script == "mt" else [ROOT / script]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"} | options
@@ -116,3 +130,10 @@ def serving(cwd, *arguments, script="app.py"):
     finally:
         process.terminate()
         process.wait(30)
+
+
+def translate_as_the_card_says(folder, sentences):
+    """Run the Python in the folder's model card."""
+    names = {"folder": folder, "sentences": sentences}
+    exec((folder / "README.md").read_text("utf-8").split("```")[1].removeprefix("python"), names)
+    return names["outputs"]

@@ -7,6 +7,7 @@ from helpers import random_transformer
 
 from mt import Translator, UserError, devices
 from mt.model.config import SIZES, ModelConfig
+from mt.model.export.to_transformers import as_transformers
 from mt.model.folder import load_model, save_model
 from mt.model.layers import Dropout, KeyValueCache
 from mt.model.transformer import Transformer
@@ -49,64 +50,16 @@ def test_cached_decoding_equals_uncached(shape, sizes):
     torch.testing.assert_close(torch.cat(steps, dim=1), model(SOURCE, TARGET))
 
 
-def as_transformers(model):
-    """Our weights under the names that Marian and Pegasus share."""
-    ours, theirs = model.state_dict(), {"final_logits_bias": model.output_bias[None]}
-    tables = ("model.encoder.embed_tokens", "model.decoder.embed_tokens", "lm_head")
-    theirs |= {f"{name}.weight": model.embeddings[n % len(model.embeddings)] for n, name in enumerate(tables)}
-    names = {
-        "self_attention.layer.query_key_value": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
-        "self_attention.layer.output": ["self_attn.out_proj"],
-        "self_attention.norm": ["self_attn_layer_norm"],
-        "cross_attention.layer.query": ["encoder_attn.q_proj"],
-        "cross_attention.layer.key_value": ["encoder_attn.k_proj", "encoder_attn.v_proj"],
-        "cross_attention.layer.output": ["encoder_attn.out_proj"],
-        "cross_attention.norm": ["encoder_attn_layer_norm"],
-        "feed_forward.layer.0": ["fc1"],
-        "feed_forward.layer.2": ["fc2"],
-        "feed_forward.norm": ["final_layer_norm"],
-    }
-    for name, tensor in ours.items():
-        stack, *middle, kind = name.split(".") if "." in name else (name, "")
-        if stack in ("encoder", "decoder"):
-            parts = names[".".join(middle[1:])]
-            for part, rows in zip(parts, tensor.chunk(len(parts)), strict=True):
-                theirs[f"model.{stack}.layers.{middle[0]}.{part}.{kind}"] = rows
-        elif stack.endswith("_norm"):
-            theirs[f"model.{stack.removesuffix('_norm')}.layer_norm.{kind}"] = tensor
-    return theirs
-
-
-@pytest.mark.parametrize(
-    ("name", "shape"),
-    [
-        ("MarianMTModel", {"norm": "post", "activation": "swish"}),
-        ("MarianMTModel", {"norm": "post", "activation": "relu", "tied_embeddings": False}),
-        ("PegasusForConditionalGeneration", {"norm": "pre", "activation": "relu"}),
-        ("PegasusForConditionalGeneration", {"norm": "pre", "activation": "gelu"}),
-    ],
-)
+@pytest.mark.parametrize("shape", [*SHAPES, {"norm": "post", "activation": "swish"}, {"activation": "gelu"}])
 @torch.no_grad()
-def test_same_logits_as_transformers(name, shape):
-    import transformers
-
+def test_same_logits_as_marian_and_pegasus(shape):
     model = random_transformer(**shape)
-    model.output_mask.fill_(True)
     model.output_bias.normal_()
-    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 32}
-    tied = shape.get("tied_embeddings", True)
-    kind = getattr(transformers, name)
-    config = kind.config_class(
-        **{f"{stack}_{size}": value for stack in ("encoder", "decoder") for size, value in sizes.items()},
-        **{"vocab_size": 20, "d_model": 16, "scale_embedding": True, "activation_function": shape["activation"]},
-        **{"pad_token_id": 0, "eos_token_id": 1, "decoder_start_token_id": 2},
-        **{"tie_word_embeddings": tied, "share_encoder_decoder_embeddings": tied},
-    )
-    theirs = kind(config).eval()
-    missing, unexpected = theirs.load_state_dict(as_transformers(model), strict=False)
-    assert not unexpected and all("embed_positions" in key or "shared" in key for key in missing)
+    theirs, output = as_transformers(model, 0), model.output_layer(0)
+    assert theirs.config.model_type == ("marian" if shape.get("norm") == "post" else "pegasus")
     expected = theirs(input_ids=SOURCE, attention_mask=SOURCE != 0, decoder_input_ids=TARGET).logits
-    torch.testing.assert_close(model.output_layer(0).logits(model(SOURCE, TARGET)), expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(output.logits(model(SOURCE, TARGET)), expected[..., output.ids], atol=1e-4, rtol=0)
+    assert expected[..., ~model.output_mask[0]].max() < -1000
 
 
 @pytest.mark.parametrize(("size", "millions"), [("base", 63), ("big", 214)])

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import sacrebleu
 from gradio_client import Client
 from helpers import TUNNEL_MOCKED, serving, toy_pairs, write_table
 from playwright.sync_api import expect, sync_playwright
@@ -70,7 +71,7 @@ def translate(page, source, reference=""):
 
 
 def output(page):
-    return page.get_by_role("textbox", name="Translation")
+    return page.locator("#output textarea")
 
 
 def download(page, name):
@@ -83,7 +84,9 @@ def test_the_trained_run_translates_and_is_scored(page, url):
     expect(page.locator("#model input")).to_have_value("zh-en (validation BLEU 100.0)")
     translate(page, "红猫咬大狗。", "The red cat bites the old dog.")
     expect(output(page)).to_have_value("The red cat bites the big dog.")
-    expect(page.locator("#result")).to_contain_text("BLEU 59.5 · chrF 75.1")
+    pair = "The red cat bites the big dog.", ["The red cat bites the old dog."]
+    scores = f"BLEU {sacrebleu.sentence_bleu(*pair).score:.1f} · chrF {sacrebleu.sentence_chrf(*pair).score:.1f}"
+    expect(page.locator("#result")).to_contain_text(scores)
     expect(page.locator("#result .differs")).to_have_text(["big", "old"])
     expect(page.locator("#result")).to_contain_text("zh-en on ")
     expect(page.locator("#details .heat")).to_have_count(0)
@@ -136,7 +139,7 @@ def test_evaluate_tab(page, tmp_path):
     page.locator("#test-files input[type=file]").set_input_files(write_table(tmp_path / "mine.tsv", "zh-en", pairs))
     page.locator("#output-files input[type=file]").set_input_files(tmp_path / "other.txt")
     expect(page.locator(".file-preview")).to_have_count(2)
-    page.get_by_label("TER").check()
+    page.get_by_label("TER (slow)").check()
     page.get_by_label("Beam-size sweep").check()
     page.locator("#evaluate").click()
     for text in (

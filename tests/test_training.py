@@ -13,8 +13,8 @@ from mt import Translator
 from mt.data.batches import Pairs, make_batch
 from mt.languages import Direction
 from mt.model.config import Architecture, ModelConfig
+from mt.model.finding import default_model
 from mt.model.folder import load_model
-from mt.model.info import default_model
 from mt.model.transformer import Transformer
 from mt.search.beam import SearchSettings, beam_search
 from mt.training import learner as learning

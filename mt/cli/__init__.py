@@ -5,11 +5,11 @@ import io
 import sys
 from collections.abc import Sequence
 
-from mt.cli import demo, evaluate, train, translate
+from mt.cli import demo, evaluate, export, train, translate
 from mt.cli.arguments import Parser
 from mt.errors import UserError
 
-COMMANDS = {"demo": demo, "train": train, "evaluate": evaluate, "translate": translate}
+COMMANDS = {"demo": demo, "train": train, "evaluate": evaluate, "translate": translate, "export": export}
 
 
 def main(arguments: Sequence[str] | None = None, command: str | None = None) -> int:

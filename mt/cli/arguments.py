@@ -13,6 +13,7 @@ from mt.errors import UserError
 from mt.languages import Direction
 from mt.limits import MAX_BEAM_SIZE
 
+MODEL_HELP = "a folder, bundled, or a Hugging Face name (default: the newest finished run, else bundled)"
 SCRIPTS = {"demo": "app.py", "train": "train.py", "evaluate": "evaluate.py"}
 
 

@@ -15,7 +15,7 @@ def _credentials(text: str) -> tuple[str, str]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", nargs="+", action="extend", default=[], metavar="M", help="folders, or bundled, to offer first")
+    add("--model", nargs="+", action="extend", default=[], metavar="M", help="folders, bundled or Hugging Face names")
     add("--host", default=os.getenv("GRADIO_SERVER_NAME", "127.0.0.1"), help="(default: %(default)s)")
     add(
         "--port",

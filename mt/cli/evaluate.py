@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mt.cli.arguments import add_beam_size, add_device, add_direction, add_reading, check_output, number
+from mt.cli.arguments import MODEL_HELP, add_beam_size, add_device, add_direction, add_reading, check_output, number
 from mt.limits import MAX_BEAM_SIZE, SWEEP
 
 
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_direction(parser)
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     add = parser.add_argument_group("systems: the first is the paired test's baseline").add_argument
-    add("--model", metavar="M", help="a folder, or bundled (default: the newest finished run, else bundled)", **several)
+    add("--model", metavar="M", help=MODEL_HELP, **several)
     add("--hypotheses", type=Path, metavar="FILE", help="a system's output, one line for each sentence", **several)
     add_beam_size(parser)
     add_device(parser)
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> None:
     from mt.evaluation.comparison import Comparison
     from mt.evaluation.testset import assemble_test_set
     from mt.files import write_bytes
-    from mt.model.info import default_model, find_model
+    from mt.model.finding import default_model, find_model
 
     direction, table_file = options.direction, Path(options.table) if options.table not in (None, "-") else None
     inputs = [*options.hypotheses, *options.references, options.sources, options.data]

@@ -43,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--save-every", type=count, metavar="STEPS", help="(default: every two minutes, and at each validation)")
 
     add = parser.add_argument_group("model and recipe").add_argument
+    add("--init", metavar="M", help="fine-tune this model: a folder, bundled, or a Hugging Face name")
     add("--both-directions", action="store_const", const=True, help="one model for the direction and its reverse")
     add("--size", choices=list(SIZES))
     add("--norm", choices=["pre", "post"], help="where layer normalisation goes (default: pre)")

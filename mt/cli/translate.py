@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
-from mt.cli.arguments import add_beam_size, add_device, add_direction, add_encoding, check_output
+from mt.cli.arguments import MODEL_HELP, add_beam_size, add_device, add_direction, add_encoding, check_output
 from mt.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_direction(parser)
     add = parser.add_argument
-    add("--model", metavar="M", help="a folder, or bundled (default: the newest finished run, else bundled)")
+    add("--model", metavar="M", help=MODEL_HELP)
     add_beam_size(parser)
     add("--input", type=Path, metavar="FILE", help="(default: standard input, as UTF-8)")
     add("--output", type=Path, metavar="FILE", help="written as UTF-8 (default: standard output)")
@@ -27,7 +27,7 @@ def run(options: argparse.Namespace) -> None:
     from mt.console import progress_bar, say
     from mt.data.readers import read_lines
     from mt.files import replacing
-    from mt.model.info import default_model
+    from mt.model.finding import default_model
     from mt.text.glossary import read_glossary
     from mt.translator import Translator
 

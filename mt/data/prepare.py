@@ -14,10 +14,11 @@ from mt.console import progress_bar, say
 from mt.data.catalog import Corpus, Rows, data_folder, default_corpus, find_corpus
 from mt.data.download import sha256_of
 from mt.data.fingerprints import save_seen
+from mt.data.marian_tokenizer import AnyTokenizer
 from mt.data.pool import Pool
 from mt.data.readers import ReadOptions
 from mt.data.store import LENGTHS, MANIFEST, MAX_VOCAB_SIZE, TEST, TOKEN_TYPE, TOKENS, VALID, Store, save_pairs
-from mt.data.tokenizer import TOKENIZER, Tokenizer
+from mt.data.tokenizer import Tokenizer
 from mt.errors import UserError
 from mt.files import write_bytes, write_json
 from mt.languages import Direction
@@ -40,16 +41,19 @@ class DataSettings:
     columns: tuple[str, str] | None = None
 
 
-def prepare(direction: Direction, settings: DataSettings) -> Store:
+def prepare(direction: Direction, settings: DataSettings, tokenizer: AnyTokenizer | None = None) -> Store:
+    """Without a `tokenizer`, one is learnt from the training pairs."""
+    if tokenizer and len(tokenizer) > MAX_VOCAB_SIZE:
+        raise UserError(f"That model has more than {MAX_VOCAB_SIZE:,} pieces, too many to train: choose another.")
     if len(settings.data) == 1 and (Path(settings.data[0]) / MANIFEST).is_file():
-        return _open_prepared(direction, settings)
+        return _open_prepared(direction, settings, tokenizer)
     corpora = [find_corpus(name, direction) for name in settings.data or [default_corpus(direction)]]
     if empty := next((corpus for corpus in corpora if not corpus.train), None):
         raise UserError(f"{empty.name} has no training file: add one with 'train' in its name, or name a file.")
     valid = _validation_rows(settings.valid, direction) if settings.valid else None
     others = [find_corpus(name, direction) for name in settings.exclude]
     excluded = [rows for corpus in others for rows in corpus.train + corpus.valid + corpus.test]
-    key = _key(direction, settings, corpora, [valid or [], excluded])
+    key = _key(direction, settings, corpora, [valid or [], excluded], tokenizer)
     names = " ".join(corpus.name for corpus in corpora)  # they are in the store's report, though not in its data
     folder = data_folder() / "prepared" / f"{direction}-{hashlib.sha256(ascii((key, names)).encode()).hexdigest()[:16]}"
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -58,19 +62,21 @@ def prepare(direction: Direction, settings: DataSettings) -> Store:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             try:
-                _build(folder, key, direction, settings, corpora, valid, excluded)
+                _build(folder, key, direction, settings, corpora, valid, excluded, tokenizer)
             except BaseException:
                 shutil.rmtree(folder, ignore_errors=True)
                 raise
     return Store(folder)
 
 
-def _open_prepared(direction: Direction, settings: DataSettings) -> Store:
+def _open_prepared(direction: Direction, settings: DataSettings, tokenizer: AnyTokenizer | None) -> Store:
     store = Store(Path(settings.data[0]))
     if store.direction != direction:
         raise UserError(f"{store.folder} was prepared for {store.direction}: use that direction, or prepare again.")
     if settings != DataSettings(settings.data):
         raise UserError(f"{store.folder} is already prepared: leave out the options for reading and cleaning data.")
+    if store.tokenizer.files() != tokenizer.files() if tokenizer else not isinstance(store.tokenizer, Tokenizer):
+        raise UserError(f"{store.folder} was prepared for another tokenizer: prepare it with the same --init.")
     return store
 
 
@@ -81,13 +87,20 @@ def _validation_rows(name: str, direction: Direction) -> list[Rows]:
     return corpus.train if corpus.undivided else corpus.valid
 
 
-def _key(direction: Direction, settings: DataSettings, corpora: list[Corpus], others: list[list[Rows]]) -> str:
+def _key(
+    direction: Direction,
+    settings: DataSettings,
+    corpora: list[Corpus],
+    others: list[list[Rows]],
+    tokenizer: AnyTokenizer | None,
+) -> str:
     """A hash of everything that the store depends on. Where the files lie is no part of it."""
     groups = [group for corpus in corpora for group in (corpus.train, corpus.valid, corpus.test)] + others
     content = [[([sha256_of(path) for path in rows.part], rows.start, rows.stop) for rows in group] for group in groups]
     sources = [corpus.split_by_hash for corpus in corpora]
     options = asdict(replace(settings, data=(), valid=None, exclude=()))
-    return hashlib.sha256(json.dumps([STORE_VERSION, direction, sources, content, options]).encode()).hexdigest()
+    description = json.dumps([STORE_VERSION, direction, sources, content, options]).encode()
+    return hashlib.sha256(b"".join([description, *(tokenizer.files().values() if tokenizer else ())])).hexdigest()
 
 
 def _build(
@@ -98,11 +111,12 @@ def _build(
     corpora: list[Corpus],
     valid: list[Rows] | None,
     excluded: list[Rows],
+    tokenizer: AnyTokenizer | None,
 ) -> None:
     options = ReadOptions(settings.encoding, settings.columns)
     with Pool(folder, direction, options, settings.clean, settings.limit) as pool:
         pool.fill(corpora, valid, excluded)
-        tokenizer = _learn_tokenizer(pool, settings.vocab_size)
+        tokenizer = tokenizer or _learn_tokenizer(pool, settings.vocab_size)
         pieces = _write_tokens(pool, tokenizer, settings.max_length, folder)
         pool.require_training_pairs()
         save_seen(pool.hashes[pool.kept], folder)
@@ -110,7 +124,8 @@ def _build(
         if pool.test:
             save_pairs(folder / TEST, pool.test, direction)
         sources = [asdict(report) for report in pool.reports()]
-    write_bytes(folder / TOKENIZER, tokenizer.serialised)
+    for name, content in tokenizer.files().items():
+        write_bytes(folder / name, content)
     manifest = {"key": key, "direction": str(direction), "cleaned": settings.clean, "trial": bool(settings.limit)}
     write_json(folder / MANIFEST, manifest | {"sources": sources, "pieces": pieces})
 
@@ -134,14 +149,15 @@ def _learn_tokenizer(pool: Pool, vocab_size: int | None) -> Tokenizer:
         raise UserError("The training data has no text to learn from: check the files that --data names.") from error
 
 
-def _write_tokens(pool: Pool, tokenizer: Tokenizer, max_length: int, folder: Path) -> list[list[int]]:
+def _write_tokens(pool: Pool, tokenizer: AnyTokenizer, max_length: int, folder: Path) -> list[list[int]]:
     """Encode the kept pairs, and return the ids that occur on each side."""
     occurs = np.zeros((2, len(tokenizer)), dtype=bool)
     too_long = np.zeros_like(pool.kept)
     bar = progress_bar(desc="Tokenising", total=int(pool.kept.sum()), unit=" pairs", unit_scale=True)
     with bar, (folder / TOKENS).open("wb") as tokens_file, (folder / LENGTHS).open("wb") as lengths_file:
         for rows, sentences in pool.chunks(pool.kept):
-            encoded = tokenizer.encode(sentences)
+            sides = (tokenizer.side(language).encode(sentences[n::2]) for n, language in enumerate(pool.direction))
+            encoded = list(chain.from_iterable(zip(*sides, strict=True)))
             lengths = np.array([len(ids) for ids in encoded]).reshape(-1, 2)
             fits = lengths.max(1) <= max_length
             too_long[rows] = ~fits

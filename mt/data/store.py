@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mt.data.tokenizer import TOKENIZER, Tokenizer
+from mt.data.marian_tokenizer import load_tokenizer
 from mt.errors import UserError
 from mt.files import write_bytes
 from mt.languages import Direction
@@ -49,7 +49,7 @@ class Store:
             self.trial: bool = manifest["trial"]
             self.sources = [SourceReport(**source) for source in manifest["sources"]]
             self.pieces: list[list[int]] = manifest["pieces"]  # for each side, the ids that occur in it
-            self.tokenizer = Tokenizer((folder / TOKENIZER).read_bytes())
+            self.tokenizer = load_tokenizer(folder)
             self.tokens = np.memmap(folder / TOKENS, TOKEN_TYPE, mode="r").view(np.ndarray)
             self.lengths = np.fromfile(folder / LENGTHS, TOKEN_TYPE).reshape(-1, 2)
             self.valid = load_pairs(folder / VALID, self.direction)

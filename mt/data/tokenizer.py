@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import sentencepiece
@@ -44,6 +45,17 @@ class Tokenizer:
     def __len__(self) -> int:
         return self.processor.vocab_size()
 
+    def side(self, language: str) -> "Tokenizer":
+        """The tokenizer for text in this language. Ours serves both."""
+        return self
+
+    def files(self) -> dict[str, bytes]:
+        return {TOKENIZER: self.serialised}
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        return self.processor.id_to_piece(list(range(len(self))))
+
     def start_id(self, language: str) -> int:
         """The token that tells the decoder to write this language."""
         return self.processor.piece_to_id(_start_piece(language))
@@ -59,14 +71,14 @@ class Tokenizer:
 
     def pieces(self, sentence: str) -> list[str]:
         """The text of each id but the end token. A character in several byte pieces goes to the last of them."""
-        ids = self.processor.encode(sentence)
+        ids = self.encode([sentence])[0][:-1]
         written = [self.decode(ids[:count]).rstrip("\ufffd") for count in range(len(ids) + 1)]
         return [after[len(before) :] for before, after in pairwise(written)]
 
     def rarity(self, word: str) -> tuple[int, int]:
         """Sorts common words first: they have fewer pieces, and pieces that were merged earlier."""
-        ids = self.processor.encode(word)
-        return len(ids), max(ids)
+        (ids,) = self.encode([word])
+        return len(ids), sum(ids)
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.processor.decode(list(ids))

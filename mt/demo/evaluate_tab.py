@@ -94,7 +94,7 @@ class EvaluateTab:
             test=None if test_files else self._named_test_set(named, direction),
             direction=direction,
             options=ReadOptions(columns={ORDERS[1]: direction, ORDERS[2]: direction.reverse}.get(order)),
-            models={name: self.shelf.offer(direction, name).folder for name in models},
+            models={name: self.shelf.folder(direction, name) for name in models},
             ter=TER in extras,
             beam_size=limits.check_beam_size(beam_size),
             sweep=SWEEP if SWEEP_CHOICE in extras else (),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mt.demo import limits
 
@@ -19,17 +19,33 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self.app)(scope, receive, send)
+        received = 0
+
+        async def counted() -> Message:
+            """A body that did not state its length is cut off at the limit."""
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            return message if received <= _most_bytes(scope) else {"type": "http.disconnect"}
+
+        await (refusal or self.app)(scope, counted if scope["type"] == "http" else receive, send)
 
     def _refusal(self, scope: Scope) -> PlainTextResponse | None:
         if _CLOSED.search(scope["path"]):
             return PlainTextResponse("This page serves no files.", 403)
-        headers, uploading = Headers(scope=scope), scope["path"].endswith("/upload")
-        if "transfer-encoding" in headers:
-            return PlainTextResponse("State the request's length.", 411)
-        most = limits.SYSTEMS * limits.UPLOAD_BYTES if uploading else limits.REQUEST_BYTES
-        if int(headers.get("content-length", 0)) > most:
-            return PlainTextResponse(f"The request is larger than {most // 2**20} MB.", 413)
-        if uploading and sum(path.stat().st_size for path in self.uploads.rglob("*")) > limits.STORED_UPLOAD_BYTES:
+        if int(Headers(scope=scope).get("content-length", 0)) > _most_bytes(scope):
+            return PlainTextResponse(f"The request is larger than {_most_bytes(scope) // 2**20} MB.", 413)
+        if (
+            _is_upload(scope)
+            and sum(path.stat().st_size for path in self.uploads.rglob("*")) > limits.STORED_UPLOAD_BYTES
+        ):
             return PlainTextResponse("The server holds too many uploads: try again later.", 507)
         return None
+
+
+def _is_upload(scope: Scope) -> bool:
+    return scope["path"].endswith("/upload")
+
+
+def _most_bytes(scope: Scope) -> int:
+    return limits.SYSTEMS * limits.UPLOAD_BYTES if _is_upload(scope) else limits.REQUEST_BYTES

@@ -11,7 +11,8 @@ from mt.data.store import TEST
 from mt.errors import UserError
 from mt.evaluation.testset import TestSet, read_test_set
 from mt.languages import Direction
-from mt.model.info import BUNDLED, CONFIG, RUNS, ModelInfo, find_model, models_in
+from mt.model.finding import OPUS_MT, find_model
+from mt.model.info import BUNDLED, CONFIG, RUNS, ModelInfo, models_in
 from mt.translator import Translator
 
 EXAMPLES = "built-in examples"
@@ -24,7 +25,9 @@ class Offer(NamedTuple):
     info: ModelInfo
 
     def label(self, direction: Direction) -> str:
-        notes = ["trial"] * self.info.trial + ["unfinished"] * (not self.info.finished)
+        notes = ["trial"] * self.info.trial + ["unfinished"] * bool(
+            self.info.validation_bleu and not self.info.finished
+        )
         notes += [
             f"validation BLEU {bleu:.1f}" for name, bleu in self.info.validation_bleu.items() if name == str(direction)
         ]
@@ -53,7 +56,7 @@ class Shelf:
         if model == "bundled":
             return self._bundled
         folder = find_model(model)
-        return [Offer(folder.resolve().name, folder, ModelInfo.read(folder))]
+        return [Offer(Path(model).resolve().name, folder, ModelInfo.read(folder))]
 
     def offers(self) -> dict[Direction, list[Offer]]:
         """For each direction, its models, the default first."""
@@ -83,10 +86,18 @@ class Shelf:
         raise UserError(f"That model is not offered for {direction}: choose one from the list.")
 
     def choices(self, direction: Direction) -> list[tuple[str, str]]:
-        return [(offer.label(direction), offer.name) for offer in self.offers()[direction]]
+        on_request = [(f"OPUS-MT {direction} (300 MB, downloaded on first use)", name) for name in self._hub(direction)]
+        return [(offer.label(direction), offer.name) for offer in self.offers()[direction]] + on_request
+
+    def _hub(self, direction: Direction) -> list[str]:
+        """Only the owner may start a download."""
+        return [OPUS_MT[direction]] if direction in OPUS_MT and not self.public else []
+
+    def folder(self, direction: Direction, name: str | None = None) -> Path:
+        return find_model(name, direction) if name in self._hub(direction) else self.offer(direction, name).folder
 
     def translator(self, direction: Direction, name: str | None = None) -> Translator:
-        folder = self.offer(direction, name).folder
+        folder = self.folder(direction, name)
         with self._loading:  # a run that is still training replaces its weights, and then its config
             return self._load(direction, folder, (folder / CONFIG).stat().st_mtime_ns)
 

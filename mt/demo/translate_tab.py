@@ -33,7 +33,9 @@ class TranslateTab:
         with gr.Row(equal_height=True):
             direction = direction_menu(shelf, scale=3, elem_id="direction")
             swap = gr.Button("⇄ Swap", scale=0, min_width=100)
-            model = gr.Dropdown(shelf.choices(first), label="Model", filterable=False, scale=3, elem_id="model")
+            model = gr.Dropdown(
+                shelf.choices(first), label="Model", filterable=False, scale=4, min_width=280, elem_id="model"
+            )
             beam = beam_slider(scale=3)
         with gr.Row():
             with gr.Column():
@@ -44,7 +46,7 @@ class TranslateTab:
                 with gr.Row():
                     go, draw = gr.Button("Translate", variant="primary"), gr.Button("Random test sentence")
             with gr.Column():
-                output = gr.Textbox(label="Translation", lines=4, interactive=False, buttons=["copy"])
+                output = gr.Textbox(label="Translation", lines=4, interactive=False, buttons=["copy"], elem_id="output")
                 result = gr.HTML(elem_id="result")
         shown = gr.Dataset(components=[source], label="Examples", type="index", elem_id="examples", **_samples(first))
         with gr.Accordion("Alternatives, confidence and attention", open=False) as fold:
@@ -166,7 +168,7 @@ class TranslateTab:
             work.translate_file,
             {"files": [upload]},
             direction=direction,
-            folder=self.shelf.offer(direction, model).folder,
+            folder=self.shelf.folder(direction, model),
             beam_size=limits.check_beam_size(beam_size),
             glossary=read_glossary(_parse_glossary(terms), direction),
             device=self.shelf.device,

@@ -7,7 +7,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from mt.data.tokenizer import TOKENIZER, Tokenizer
+from mt.data.marian_tokenizer import VOCABULARY, AnyTokenizer, load_tokenizer
+from mt.data.tokenizer import TOKENIZER
 from mt.files import write_bytes
 from mt.model.info import ModelInfo, damaged
 from mt.model.transformer import Transformer
@@ -19,13 +20,14 @@ SCALE = ".scale"  # a matrix stored as int8 has one scale for each row, under it
 class Model(NamedTuple):
     info: ModelInfo
     transformer: Transformer
-    tokenizer: Tokenizer
+    tokenizer: AnyTokenizer
 
 
 def save_model(model: Model, folder: Path, quantised: bool = False) -> None:
     """Quantised, the weights take a quarter of the space."""
     weights = {name: tensor.cpu() for name, tensor in model.transformer.state_dict().items()}
-    write_bytes(folder / TOKENIZER, model.tokenizer.serialised)
+    for name, content in model.tokenizer.files().items():
+        write_bytes(folder / name, content)
     write_bytes(folder / WEIGHTS, safetensors.torch.save(_quantise(weights) if quantised else weights))
     model.info.write(folder)  # last, since this is what makes the folder a model
 
@@ -33,11 +35,12 @@ def save_model(model: Model, folder: Path, quantised: bool = False) -> None:
 def load_model(folder: Path, device: torch.device) -> Model:
     info = ModelInfo.read(folder)
     try:
-        tokenizer = Tokenizer((folder / TOKENIZER).read_bytes())
-    except (FileNotFoundError, RuntimeError, ValueError) as error:
-        raise damaged(folder / TOKENIZER) from error
-    if len(tokenizer) != info.config.vocab_size:
-        raise damaged(folder / TOKENIZER)
+        tokenizer = load_tokenizer(folder)
+        # An imported model may have rows to spare, but then its mask keeps them out of every output.
+        if len(tokenizer) > info.config.vocab_size or (len(tokenizer) < info.config.vocab_size and not info.base):
+            raise ValueError("the tokenizer is not the model's")
+    except (FileNotFoundError, RuntimeError, ValueError, TypeError) as error:
+        raise damaged(folder / (VOCABULARY if (folder / VOCABULARY).exists() else TOKENIZER)) from error
     try:
         with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random numbers
             transformer = Transformer(info.config)

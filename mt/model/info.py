@@ -1,8 +1,9 @@
-"""A model folder's config.json, and which folder a model's name means. Neither needs torch."""
+"""A model folder's config.json. Reading it needs no torch."""
 
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from mt.errors import UserError
 from mt.files import write_json
@@ -23,6 +24,10 @@ class ModelInfo:
     validation_bleu: dict[str, float] = field(default_factory=dict)  # by direction, with greedy search
     finished: str | None = None  # when the training run ended, in ISO 8601 and UTC
     trial: bool = False
+    # For the card. A model that starts from this one inherits the data and the notice.
+    base: str | None = None  # the model that it started from
+    data: list[dict[str, Any]] = field(default_factory=list)  # each source's name, pairs, weight and terms
+    notice: str = ""  # any limit on the use of the weights
 
     @property
     def is_default(self) -> bool:
@@ -69,27 +74,3 @@ def models_in(parent: Path) -> dict[Path, ModelInfo]:
         except (UserError, OSError):
             continue  # one bad folder must not hide the rest; naming it gives its error
     return dict(sorted(found.items(), key=lambda item: item[1].finished or "", reverse=True))
-
-
-def default_model(direction: Direction) -> str:
-    """What commands and the page use: the newest finished run that is not a trial, else the bundled model."""
-    runs = models_in(RUNS).items()
-    usable = (folder for folder, info in runs if direction in info.directions and info.is_default)
-    return str(next(usable, "bundled"))
-
-
-def find_model(model: str | Path | None, direction: Direction | None = None) -> Path:
-    """The folder that a model's name means, once it is known to hold the direction."""
-    if model is None or model == "bundled":
-        for folder, info in models_in(BUNDLED).items():
-            if direction in info.directions:
-                return folder
-        raise UserError(f"No model for {direction} is bundled: train one with train.py --direction {direction}.")
-    folder = Path(model).expanduser()
-    if not folder.is_dir():
-        raise UserError(f"There is no model folder at {model}: name a training run's folder, or 'bundled'.")
-    directions = ModelInfo.read(folder).directions
-    if direction and direction not in directions:
-        held = " and ".join(map(str, directions))
-        raise UserError(f"{model} translates {held}, not {direction}: choose another direction or model.")
-    return folder

@@ -21,7 +21,8 @@ class Explanation(NamedTuple):
 @torch.inference_mode()
 def explain(model: Model, direction: int, source: str, output: str) -> Explanation:
     transformer = model.transformer
-    source_ids, output_ids = model.tokenizer.encode([source, output])
+    reader, writer = map(model.tokenizer.side, model.info.directions[direction])
+    (source_ids,), (output_ids,) = reader.encode([source]), writer.encode([output])
     labels = torch.tensor(output_ids[:-1], device=transformer.device)
     memory = transformer.encode(labels.new_tensor([source_ids]))
     decoder_input = labels.new_tensor([[transformer.config.start_ids[direction], *output_ids[:-2]]])
@@ -31,8 +32,7 @@ def explain(model: Model, direction: int, source: str, output: str) -> Explanati
     probabilities = (layer.logits(states).softmax(-1) * (layer.ids == labels[:, None])).sum(1)
     # The end token soaks up attention that is needed nowhere, so it is left out.
     attention = weights / weights.sum(1, keepdim=True).clamp(min=1e-9)
-    pieces = model.tokenizer.pieces
-    return Explanation(pieces(source), pieces(output), probabilities.tolist(), attention.tolist())
+    return Explanation(reader.pieces(source), writer.pieces(output), probabilities.tolist(), attention.tolist())
 
 
 def _decode_and_watch(transformer: Transformer, target: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:

@@ -24,9 +24,10 @@ def search_sentences(
     model: Model, direction: int, sentences: Sequence[str], settings: SearchSettings
 ) -> list[list[Translation]]:
     """Each sentence's best translations, best first. The sentences go to the model as they are."""
-    transformer, tokenizer = model.transformer, model.tokenizer
-    settings = replace(settings, blank_ids=tokenizer.blank_ids)
-    encoded = tokenizer.encode(sentences)
+    transformer = model.transformer
+    reader, writer = map(model.tokenizer.side, model.info.directions[direction])
+    settings = replace(settings, blank_ids=writer.blank_ids)
+    encoded = reader.encode(sentences)
     lengths = np.array([len(ids) for ids in encoded])
     order = lengths.argsort(kind="stable")
     results: list[list[Translation]] = [[] for _ in sentences]
@@ -34,5 +35,5 @@ def search_sentences(
         rows = [torch.tensor(encoded[row]) for row in order[run]]
         source = pad_sequence(rows, batch_first=True, padding_value=transformer.config.pad_id).to(transformer.device)
         for row, found in zip(order[run], beam_search(transformer, source, direction, settings), strict=True):
-            results[row] = [Translation(tokenizer.decode(ids), score) for ids, score in found]
+            results[row] = [Translation(writer.decode(ids), score) for ids, score in found]
     return results

@@ -34,6 +34,8 @@ class Masked(NamedTuple):
         if any(re.search(pattern, rest) for pattern, text in expected if not re.fullmatch(pattern, text)):
             return None
         for start, (end, replacement) in sorted(found.items(), reverse=True):
+            if replacement != output[start:end]:
+                replacement = _set_apart(output[:start], replacement, output[end:])
             output = output[:start] + replacement + output[end:]
         return output
 
@@ -62,15 +64,22 @@ def _mask(sentence: str, spans: Sequence[Span], hide_all: bool, numbers_only: bo
             shown = sentence[span.start : span.end]
         elif not (shown := next(unused["number" if numbers_only else span.kind], "")):
             return None
-        touches = [bool(re.match(f"[{LATIN}0-9]", edge)) and span.kind == "word" for edge in (text[-1:], gap)]
-        text += " " * touches[0] + shown + " " * touches[1] + gap
+        text += (shown if shown == sentence[span.start : span.end] else _set_apart(text, shown, gap)) + gap
         all_shown.append(shown)
     return Masked(text, all_shown, [span.output for span in spans])
 
 
+def _set_apart(before: str, text: str, after: str) -> str:
+    """The text, with a space on each side where it would run into a word. A unit may follow a number directly."""
+    joins_left = re.fullmatch(f"[{LATIN}0-9]{{2}}", before[-1:] + text[:1])
+    joins_right = re.fullmatch(f"[{LATIN}][{LATIN}0-9]|[0-9]{{2}}", text[-1:] + after[:1])
+    return " " * bool(joins_left) + text + " " * bool(joins_right)
+
+
 def _pattern(shown: str) -> str:
     if not re.fullmatch(r"[-−+]?[\d.,]+", shown):
-        return f"(?<![{LATIN}0-9]){re.escape(shown)}(?![{LATIN}0-9])"
+        before, after = f"(?<![{LATIN}0-9])" * shown[0].isalnum(), f"(?![{LATIN}0-9])" * shown[-1].isalnum()
+        return before + re.escape(shown) + after
     # The model may have changed the separators, rightly or wrongly; the span's own output replaces them.
     digits = "[., ]?".join(re.findall(r"\d", shown))
     return f"(?<![0-9])(?<![0-9][.,]){'[-−+]?' * (not shown[0].isdigit())}{digits}(?![.,]?[0-9])"

@@ -10,7 +10,8 @@ _WESTERN = str.maketrans(
 )
 _CLOSING = "[”’）》」]"
 _CHINESE_MARK = re.compile(
-    rf"(?:(?<=[{HAN}])|(?<={_CLOSING})) ?([,?!:;]|\.(?![.\w])|\.(?=[{HAN}])) ?|(?<!\.)([,?!;.]) ?(?=[{HAN}]|$)"
+    rf"(?:(?<=[{HAN}])|(?<={_CLOSING})) ?([,?!;]|:(?![a-z/])|\.(?![.\w])|\.(?=[{HAN}])) ?"  # after Chinese
+    rf"|(?<!\.)([,?!;.]) ?(?=[{HAN}]|$)"  # before Chinese, or last
 )
 _SPACE_AT_MARK = re.compile(r" ?([，。？！：；、“”（）《》]) ?")
 _UNIT = rf"([{HAN}][^\n]{{1,40}}?|(?<![^\W{HAN}])[^\W\d{HAN}][^\n]{{0,60}}?(?![^\W{HAN}]))"

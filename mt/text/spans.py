@@ -9,19 +9,23 @@ from mt.text import numbers
 
 EMOJI = "[\u2190-\u21ff\u2300-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff\U000e0020-\U000e007f\ufe0f\u200d\u20e3]"
 _START, _END = f"(?<![{LATIN}0-9_])", f"(?![{LATIN}0-9_])"  # \b sees no boundary between Chinese and Latin letters
-_OPAQUE = "|".join(
+_OPAQUE = "|".join(  # no model is shown these
     (
         rf"{_START}(?:[a-z]{{2,9}}://|www\.)[^\s<>\"\u3000-\u303f\uff00-\uffef{HAN}]*[A-Za-z0-9/=#_-]",  # URL
         r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",  # e-mail address
-        r"\$?\{\{?[\w.:!-]{0,40}\}\}?|(?<!\d)%(?:\(\w+\)|\d\$)?[.\d]{0,4}[sdif](?![a-z])",  # placeholder
-        r"`[^`]{1,200}`|</?[A-Za-z][^<>]{0,200}>|&[a-z]{2,8};",  # code and markup
-        rf"{_START}v?\d+(?:\.\d+)+\.[x*]|{_START}v\d+(?:\.\d+)+",  # version
-        rf"{_START}(?:[A-Za-z0-9]+_[A-Za-z0-9_]+|[A-Za-z0-9-]{{2,60}}(?:\.[a-z]{{2,4}})+){_END}",  # name_or.file
         r"[!-~]{60,}",
         f"{EMOJI}+",
     )
 )
-_CODE = rf"{_START}(?:[A-Z]+-?\d[A-Za-z0-9]*(?:-[A-Z0-9]+)*|\d+(?:-\d+){{2,}}){_END}"  # H1N1, 400-820-8820
+_CODE = "|".join(
+    (
+        r"\$?\{\{?[\w.:!-]{0,40}\}\}?|(?<!\d)%(?:\(\w+\)|\d\$)?[.\d]{0,4}[sdif](?![a-z])",  # placeholder
+        r"`[^`]{1,200}`|</?[A-Za-z][^<>]{0,200}>|&[a-z]{2,8};",  # code and markup
+        rf"{_START}v?\d+(?:\.\d+)+\.[x*]|{_START}v\d+(?:\.\d+)+",  # version
+        rf"{_START}(?:[A-Za-z0-9]+_[A-Za-z0-9_]+|[A-Za-z0-9-]{{2,60}}(?:\.[a-z]{{2,4}})+){_END}",  # name_or.file
+        rf"{_START}(?:[A-Z]+-?\d[A-Za-z0-9]*(?:-[A-Z0-9]+)*|\d+(?:-\d+){{2,}}){_END}",  # H1N1, 400-820-8820
+    )
+)
 _NUMBER = (
     rf"{_START}(?P<digits>(?:(?<![\w%.)-])[-−+]|(?<=[{HAN}])[-−])?[0-9]+(?:[.,][0-9]+)*)(?P<scale>{numbers.SCALE})?"
 )
@@ -44,7 +48,7 @@ class SpanFinder:
         self.glossary = {term.lower(): translation for term, translation in glossary.items()}
         terms = "|".join(map(_whole_word, sorted(glossary, key=len, reverse=True))) or "(?!)"
         copied = _LATIN_WORDS if is_unspaced(direction.source) else "(?!)"
-        self.pattern = re.compile(f"(?P<opaque>{_OPAQUE})|(?P<term>(?i:{terms}))|(?P<word>{copied}|{_CODE})|{_NUMBER}")
+        self.pattern = re.compile(f"(?P<opaque>{_OPAQUE})|(?P<term>(?i:{terms}))|(?P<word>{_CODE}|{copied})|{_NUMBER}")
 
     def __call__(self, sentence: str) -> Iterator[Span]:
         for match in self.pattern.finditer(sentence):

@@ -26,7 +26,7 @@ def train(
 ) -> Path | None:
     """Train, and return the run's folder (under torchrun, only in the leading process).
 
-    `options` are fields of `DataSettings` and `Recipe`.
+    `options` are fields of `DataSettings` and `Recipe`, and `init`.
     """
     started = time.monotonic()
     with ExitStack() as stack:
@@ -53,10 +53,6 @@ def train(
 
 def prepare_only(direction: Direction, **options: Any) -> Path:
     """Make the token store that these options train from. As `--data`, it needs neither the corpus nor its readers."""
-    from mt.data.prepare import DataSettings, prepare
-    from mt.training.recipe import options_of
+    from mt.training.start import load_base, prepare_for
 
-    store = prepare(direction, DataSettings(**options_of(DataSettings, options)))
-    for source in store.sources:
-        say(str(source))
-    return store.folder
+    return prepare_for(direction, options, load_base(direction, options), say).folder

@@ -69,6 +69,9 @@ class Loop:
         position = self.position
         origin = time.monotonic() - position.seconds
         with _caught_signals() as caught, Progress(position, self.budget, self.team.leads) as display:
+            if self.model.info.base and not position.history:  # the score to beat, and the weights to keep if none does
+                self._validate(display)
+                position.seconds = self.team.total((time.monotonic() - origin) * self.team.leads)[0]
             while self.progress() < 1 and not self.exhausted:
                 display.add(self._step())
                 # The team must take every decision alike, so all go by the leader's clock and anyone's signal.

@@ -56,6 +56,9 @@ class Progress:
     def validated(self, row: dict[str, float], bleu: dict[str, float]) -> None:
         if self.visible:
             scores = ", ".join(f"{direction} {score:5.2f}" for direction, score in bleu.items())
+            if not row["step"]:
+                say(f"Before training: validation loss {row['valid_loss']:.3f}, BLEU {scores}")
+                return
             say(
                 f"step {row['step']:>6}  epoch {row['epoch']:5.1f}  {row['minutes']:5.1f} min  "
                 f"{row['tokens_per_second']:>7,.0f} tokens/s  loss {row['train_loss']:.3f}  "

@@ -10,12 +10,12 @@ from mt.model.config import SIZES, Architecture
 # Rough target tokens a second for the small model. They only choose dropout and the size, never the run's length.
 TYPICAL_SPEED = {"cpu": 7000, "mps": 20_000, "cuda": 100_000}
 SMALL_CORPUS = 2_000_000  # tokens in an epoch; Multi30k has 450,000
-DEFAULT_EPOCHS, MOST_EPOCHS = 40, 200
+DEFAULT_EPOCHS, FINE_TUNING_EPOCHS, MOST_EPOCHS = 40, 10, 200
 
 
 @dataclass(frozen=True)
 class Recipe:
-    size: str = "small"
+    size: str = "small"  # these three say nothing when fine-tuning
     norm: Literal["pre", "post"] = "pre"
     tied_embeddings: bool = True
     both_directions: bool = False
@@ -50,21 +50,29 @@ def options_of(kind: type, options: dict[str, Any]) -> dict[str, Any]:
     return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
 
 
-def fit_recipe(given: dict[str, Any], source_tokens: list[int], device: str) -> Recipe:
-    """The recipe with the `given` settings, and the rest chosen for sources of so many target tokens each."""
+def fit_recipe(
+    given: dict[str, Any], source_tokens: list[int], device: str, base: Architecture | None = None
+) -> Recipe:
+    """The recipe with the `given` settings, and the rest chosen for sources of so many target tokens each.
+
+    `base` is the architecture of the model to fine-tune.
+    """
     weights = given.get("weights") or (1.0,) * len(source_tokens)
     if len(weights) != len(source_tokens):
         raise UserError(f"There are {len(weights)} --weights for {len(source_tokens)} sources: give one for each.")
     directions = 2 if given.get("both_directions") else 1
     tokens = directions * sum(count * weight for count, weight in zip(source_tokens, weights, strict=True))
     size = given.get("size") or _size(tokens, device)
-    recipe = Recipe(size, batch_tokens=_batch_tokens(tokens, device), **_limits(given, tokens))
+    recipe = Recipe(size, batch_tokens=_batch_tokens(tokens, device), **_limits(given, tokens, bool(base)))
     recipe = replace(replace(recipe, **given), weights=tuple(weights))
-    width = recipe.architecture.width
-    learning_rate = (
-        3e-3 * min(1, math.sqrt(256 / width)) / (3 if "adamw" in recipe.optimiser or recipe.norm == "post" else 1)
-    )
-    fitted: dict[str, Any] = {"dropout": _dropout(recipe, tokens, device), "learning_rate": learning_rate}
+    shape = base or recipe.architecture
+    fitted: dict[str, Any] = {"dropout": _dropout(recipe, shape, tokens, device)}
+    fitted["learning_rate"] = 3e-3 * min(1, math.sqrt(256 / shape.width))
+    if recipe.optimiser == "adamw" or shape.norm == "post":
+        fitted["learning_rate"] /= 3
+    if base:  # small steps keep what the model knows; the larger it is, the more it has to lose
+        fitted["learning_rate"] *= min(1, 256 / shape.width) ** 2 / 3
+        fitted["dropout"] = 0.1
     return replace(recipe, **{name: value for name, value in fitted.items() if name not in given})
 
 
@@ -82,18 +90,20 @@ def _batch_tokens(tokens: float, device: str) -> int:
     return int(min(most, max(256, tokens // 40)))
 
 
-def _limits(given: dict[str, Any], tokens: float) -> dict[str, Any]:
+def _limits(given: dict[str, Any], tokens: float, fine_tuning: bool) -> dict[str, Any]:
     """A run that is bounded in steps or epochs gets no time limit of ours, so that it can be repeated exactly."""
     if "epochs" in given or "max_steps" in given:
         return {}
     if "max_minutes" in given:
         return {"epochs": MOST_EPOCHS}
+    if fine_tuning:
+        return {"epochs": FINE_TUNING_EPOCHS, "max_minutes": 10.0}
     return {"epochs": DEFAULT_EPOCHS, "max_minutes": 18.0 if tokens < SMALL_CORPUS else 60.0}
 
 
-def _dropout(recipe: Recipe, tokens: float, device: str) -> float:
+def _dropout(recipe: Recipe, shape: Architecture, tokens: float, device: str) -> float:
     """The more often the run will see each pair, the more dropout it needs."""
-    shape, small = recipe.architecture, SIZES["small"]
+    small = SIZES["small"]
     cost = (shape.width / small.width) ** 2 * (shape.encoder_layers + shape.decoder_layers) / 6
     epochs = min(
         recipe.epochs or math.inf,

@@ -10,24 +10,21 @@ import torch
 from mt import devices
 from mt.console import say
 from mt.data.batches import Pairs
-from mt.data.fingerprints import SEEN
-from mt.data.prepare import DataSettings, prepare
+from mt.data.fingerprints import SEEN, load_seen, save_seen
 from mt.data.store import TEST, VALID, Store
-from mt.data.tokenizer import END_ID, PAD_ID
 from mt.errors import UserError
 from mt.files import write_bytes
-from mt.model.config import ModelConfig
-from mt.model.folder import Model, load_model
-from mt.model.info import ModelInfo
-from mt.model.transformer import Transformer
+from mt.model.card import describe_model, write_card
+from mt.model.folder import load_model
 from mt.search.beam import SearchSettings
 from mt.search.sentences import search_sentences
 from mt.training.learner import Learner
 from mt.training.loop import Loop
 from mt.training.progress import duration
 from mt.training.recipe import Recipe, fit_recipe, options_of
-from mt.training.records import CURVES, describe_model, draw_curves, write_card
+from mt.training.records import CURVES, draw_curves
 from mt.training.run import METRICS, Run
+from mt.training.start import Base, load_base, prepare_for, starting_model
 from mt.training.team import Team
 
 EXAMPLES = 3
@@ -40,14 +37,13 @@ def train_run(run: Run, team: Team, started: float) -> int:
     tell(f"Device: {f'{team.size} processes, each on ' * (team.size > 1)}{devices.describe(team.device)}, {precision}")
     if remedy := devices.cuda_remedy():
         tell(remedy)
-    store = prepare(run.direction, DataSettings(**options_of(DataSettings, run.options)))
-    for source in store.sources:
-        tell(str(source))
-    run = team.from_leader(lambda: _settle(run, store, team.device))
+    base = load_base(run.direction, run.options)
+    store = prepare_for(run.direction, run.options, base, tell)
+    run = team.from_leader(lambda: _settle(run, store, base, team.device))
     if store.key != run.data_key:
         raise UserError(f"The data is not what {run.folder} began with: restore it, or start a new run.")
     recipe = Recipe(**options_of(Recipe, run.recipe))
-    model = _new_model(store, recipe, team.device)
+    model = starting_model(store, recipe, base, team.device)
     learner = Learner(model.transformer, Pairs.packed(store.tokens, store.lengths), recipe, team)
     loop = Loop(run.folder, model, store, learner, overhead=team.from_leader(lambda: monotonic() - started))
     tell(f"Model: {describe_model(model)}, dropout {recipe.dropout:g}")
@@ -58,36 +54,28 @@ def train_run(run: Run, team: Team, started: float) -> int:
         tell(f"Stopped, and saved at step {loop.position.step:,}.")
         return signal
     if team.leads:
-        _finish(loop, store, monotonic() - started)
+        _finish(loop, monotonic() - started)
     return 0
 
 
-def _settle(run: Run, store: Store, device: torch.device) -> Run:
+def _settle(run: Run, store: Store, base: Base | None, device: torch.device) -> Run:
     """Fix a new run's data and recipe, so that resuming on another day or device changes neither."""
     if not run.data_key:
         ends = np.cumsum([source.pairs for source in store.sources])[:-1]
         tokens = [int(lengths[:, 1].sum()) for lengths in np.split(store.lengths, ends)]
-        run.recipe = asdict(fit_recipe(options_of(Recipe, run.options), tokens, device.type))
+        shape = base.model.info.config.architecture if base else None
+        run.recipe = asdict(fit_recipe(options_of(Recipe, run.options), tokens, device.type, shape))
         run.data_key = store.key
     if run.data_key == store.key:
         run.save()
-        for name in (SEEN, VALID, TEST):
+        seen = [load_seen(folder) for folder in [store.folder, *([base.folder] if base else [])]]
+        known = [hashes for hashes in seen if hashes is not None]
+        if len(known) == len(seen) and not (run.folder / SEEN).exists():  # a part of the truth would pass for the whole
+            save_seen(np.concatenate(known), run.folder)
+        for name in (VALID, TEST):
             if (store.folder / name).exists() and not (run.folder / name).exists():
                 write_bytes(run.folder / name, (store.folder / name).read_bytes())
     return run
-
-
-def _new_model(store: Store, recipe: Recipe, device: torch.device) -> Model:
-    directions = [store.direction, store.direction.reverse][: 1 + recipe.both_directions]
-    start_ids = tuple(store.tokenizer.start_id(direction.target) for direction in directions)
-    config = ModelConfig(len(store.tokenizer), PAD_ID, END_ID, start_ids, recipe.architecture)
-    torch.manual_seed(recipe.seed)
-    transformer = Transformer(config, recipe.dropout)
-    transformer.output_mask.fill_(False)
-    for index in range(len(directions)):
-        transformer.output_mask[index, store.pieces[1 - index]] = True
-    info = ModelInfo(directions, config, simplified=store.cleaned, trial=store.trial or bool(recipe.max_steps))
-    return Model(info, transformer.to(device), store.tokenizer)
 
 
 def _limits(recipe: Recipe) -> str:
@@ -97,17 +85,21 @@ def _limits(recipe: Recipe) -> str:
     )
 
 
-def _finish(loop: Loop, store: Store, seconds: float) -> None:
+def _finish(loop: Loop, seconds: float) -> None:
     folder, model, position, device = loop.folder, loop.model, loop.position, loop.team.device
     draw_curves(folder, position.history)
-    write_card(folder, model, store, loop.recipe, position, devices.describe(device))
+    history = (
+        f"It trained for {position.step:,} steps ({position.seconds / 60:.1f} minutes) on {devices.describe(device)}, "
+        f"and these are the weights from step {position.best_step:,}, which validated best."
+    )
+    write_card(folder, model, history=history)
     model.info.finished = datetime.now(UTC).isoformat(timespec="milliseconds")
     model.info.write(folder)
 
     best = load_model(folder, device)
-    rows = np.random.default_rng(0).permutation(len(loop.validator.sources[0]))[:EXAMPLES]
+    rows = np.random.default_rng(0).permutation(len(loop.validator.sides[0]))[:EXAMPLES]
     for index in range(len(best.info.directions)):
-        sources = [loop.validator.sources[index][row] for row in rows]
+        sources = [loop.validator.sides[index][row] for row in rows]
         for row, source, found in zip(
             rows, sources, search_sentences(best, index, sources, SearchSettings()), strict=True
         ):
@@ -117,6 +109,9 @@ def _finish(loop: Loop, store: Store, seconds: float) -> None:
         say(f"\nStopped early: neither loss nor BLEU improved in {loop.recipe.patience} validations.")
     scores = ", ".join(f"{direction} {bleu:.2f}" for direction, bleu in best.info.validation_bleu.items())
     say(f"\nFinished in {duration(seconds)}. Best validation BLEU (greedy), at step {position.best_step:,}: {scores}")
+    if model.info.base:
+        before, after = position.history[0]["valid_bleu"], max(row["valid_bleu"] for row in position.history)
+        say(f"Validation BLEU before fine-tuning {before:.2f}, after {after:.2f}")
     if peak := devices.peak_memory(device):
         say(f"Peak GPU memory: {peak:.1f} GiB")
     say(f"The model, {METRICS} and {CURVES} are in {folder}")

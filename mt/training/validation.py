@@ -12,7 +12,7 @@ from mt.search.beam import SearchSettings
 from mt.search.sentences import search_sentences
 
 MAX_PAIRS = 4000  # more would slow training and hardly steady the scores
-MAX_TOKENS = 1024  # in a sentence; the rest of a longer one is not read
+MAX_CHARACTERS = 2000  # in a sentence; the rest of a longer one is not read
 
 
 class Scores(NamedTuple):
@@ -28,10 +28,9 @@ class Validator:
     def __init__(self, model: Model, pairs: list[tuple[str, str]]) -> None:
         self.model = model
         spread = np.linspace(0, len(pairs) - 1, min(len(pairs), MAX_PAIRS)).round().astype(int)
-        self.sides = [[pairs[row][side] for row in spread] for side in (0, 1)]
-        encoded = [[ids[:MAX_TOKENS] for ids in model.tokenizer.encode(side)] for side in self.sides]
-        self.pairs = Pairs.of(*encoded)
-        self.sources = [[model.tokenizer.decode(ids) for ids in side] for side in encoded]
+        self.sides = [[pairs[row][side][:MAX_CHARACTERS] for row in spread] for side in (0, 1)]
+        sides = zip(model.info.directions[0], self.sides, strict=True)
+        self.pairs = Pairs.of(*(model.tokenizer.side(language).encode(side) for language, side in sides))
 
     @torch.no_grad()
     def __call__(self) -> Scores:
@@ -57,6 +56,6 @@ class Validator:
         return total / tokens
 
     def _bleu(self, direction: int) -> float:
-        found = search_sentences(self.model, direction, self.sources[direction], SearchSettings(beam_size=1))
+        found = search_sentences(self.model, direction, self.sides[direction], SearchSettings(beam_size=1))
         references = [[sentence] for sentence in self.sides[1 - direction]]
         return corpus_bleu([best.text for best, *_ in found], references, self.model.info.directions[direction].target)

@@ -1,0 +1,44 @@
+"""Model cards: README.md with the metadata that the Hugging Face hub reads."""
+
+from pathlib import Path
+
+from mt.files import write_bytes
+from mt.languages import name_of
+from mt.model.folder import Model
+
+CARD = "README.md"
+USAGE = """
+from mt import Translator
+
+outputs = Translator.load("{direction}", model=folder).translate(sentences)
+"""
+
+
+def describe_model(model: Model) -> str:
+    shape, parameters = model.info.config.architecture, sum(p.numel() for p in model.transformer.parameters())
+    return (
+        f"{shape.encoder_layers}+{shape.decoder_layers} layers, width {shape.width}, {shape.norm}-norm, "
+        f"{model.info.config.vocab_size:,} pieces, {parameters / 1e6:.1f}M parameters"
+    )
+
+
+def write_card(folder: Path, model: Model, usage: str = "", history: str = "", more: str = "") -> None:
+    """`usage` is Python that translates `sentences` with the `folder`; by default, through `Translator`."""
+    info = model.info
+    source, target = info.directions[0]
+    scores = ", ".join(f"{name} {bleu:.1f}" for name, bleu in info.validation_bleu.items())
+    languages = ", ".join(f'"{language.partition("-")[0]}"' for language in (source, target))
+    rows = [f"| {row['name']} | {row['pairs']:,} | {row['weight']:g} | {row['terms']} |" for row in info.data]
+    blocks = [
+        f"---\nlanguage: [{languages}]\npipeline_tag: translation\n" + "license: other\n" * bool(info.notice) + "---",
+        f"# {name_of(source)} {'↔' if len(info.directions) > 1 else '→'} {name_of(target)}",
+        f"A Transformer from transformer-mt: {describe_model(model)}. {history}".strip(),
+        info.base and f"It started from the model `{info.base}`.",
+        info.notice and f"**{info.notice}**",
+        scores and f"Validation BLEU (sacreBLEU, cased, greedy search): {scores}.",
+        f"```python\n{(usage or USAGE.format(direction=info.directions[0])).strip()}\n```",
+        more.strip(),
+        rows and "## Training data\n\nThe terms of the data may also limit the use of these weights.",
+        rows and "\n".join(["| Data | Pairs | Weight | Source and terms |", "|---|---|---|---|", *rows]),
+    ]
+    write_bytes(folder / CARD, "\n\n".join(str(block) for block in blocks if block).encode() + b"\n")

@@ -1,0 +1,82 @@
+"""What a run starts from: its token store, and new weights or those of the model that `--init` names."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from mt.data.prepare import DataSettings, prepare
+from mt.data.store import Store
+from mt.data.tokenizer import END_ID, PAD_ID, Tokenizer
+from mt.errors import UserError
+from mt.languages import Direction
+from mt.model.config import ModelConfig
+from mt.model.finding import find_model
+from mt.model.folder import Model, load_model
+from mt.model.info import ModelInfo
+from mt.model.transformer import Transformer
+from mt.training.recipe import Recipe, options_of
+
+FIXED_BY_INIT = {
+    "size": "--size",
+    "norm": "--norm",
+    "tied_embeddings": "--separate-embeddings",
+    "vocab_size": "--vocab-size",
+}
+
+
+class Base(NamedTuple):
+    name: str
+    folder: Path
+    model: Model
+
+
+def load_base(direction: Direction, options: dict[str, Any]) -> Base | None:
+    if not (name := options.get("init")):
+        return None
+    if fixed := [option for key, option in FIXED_BY_INIT.items() if key in options]:
+        raise UserError(f"The model that --init names has its own sizes and pieces: leave out {' and '.join(fixed)}.")
+    folder = find_model(name, direction)
+    model = load_model(folder, torch.device("cpu"))
+    if options.get("both_directions") and not isinstance(model.tokenizer, Tokenizer):
+        raise UserError(f"{name} can only translate one way: leave out --both-directions.")
+    return Base(Path(name).resolve().name, folder, model)
+
+
+def prepare_for(direction: Direction, options: dict[str, Any], base: Base | None, tell: Callable[[str], None]) -> Store:
+    store = prepare(
+        direction, DataSettings(**options_of(DataSettings, options)), base.model.tokenizer if base else None
+    )
+    for source in store.sources:
+        tell(str(source))
+    return store
+
+
+def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torch.device) -> Model:
+    directions = [store.direction, store.direction.reverse][: 1 + recipe.both_directions]
+    if base:
+        config = base.model.info.config
+    else:
+        config = ModelConfig(len(store.tokenizer), PAD_ID, END_ID, (), recipe.architecture)
+    if isinstance(store.tokenizer, Tokenizer):
+        config = replace(config, start_ids=tuple(store.tokenizer.start_id(target) for _, target in directions))
+    torch.manual_seed(recipe.seed)
+    transformer = Transformer(config, recipe.dropout)
+    mask = torch.zeros_like(transformer.output_mask)
+    for index in range(len(directions)):
+        mask[index, store.pieces[1 - index]] = True
+    data = [
+        {"name": source.name, "pairs": source.pairs, "weight": weight, "terms": source.terms}
+        for source, weight in zip(store.sources, recipe.weights, strict=True)
+    ]
+    info = ModelInfo(directions, config, store.cleaned, trial=store.trial or bool(recipe.max_steps), data=data)
+    weights = {}
+    if base:
+        before, weights = base.model.info, base.model.transformer.state_dict()
+        for direction in set(directions) & set(before.directions):  # it keeps the words that the new text lacks
+            mask[directions.index(direction)] |= weights["output_mask"][before.directions.index(direction)]
+        info = replace(info, base=base.name, data=data + before.data, notice=before.notice)
+    transformer.load_state_dict(weights | {"output_mask": mask}, strict=bool(base))
+    return Model(info, transformer.to(device), store.tokenizer)
