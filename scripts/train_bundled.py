@@ -141,7 +141,7 @@ def _test_sets(corpora: Path, pair: Direction, direction: Direction) -> Iterator
     )
     if sources.exists():
         yield replace(
-            assemble_test_set(direction, ReadOptions(), None, sources, [reference], []), name="WMT22, reference A"
+            assemble_test_set(direction, ReadOptions(), None, sources, [reference]), name="WMT22, reference A"
         )
 
 

@@ -118,6 +118,16 @@ def test_seen_sentences_lengths_and_sweep(command, toy_run):
     assert f"saw {seen} of the 24 test sentences in training" in command("evaluate", *options)[0]
 
 
+@pytest.mark.parametrize("padded", ["out", "ref"])
+def test_blank_lines_left_at_the_end_change_nothing(command, padded):
+    for name in ("out", "ref"):
+        write_lines(name, REFERENCES + ["", " "] * (name == padded))
+    result = json.loads(
+        command("evaluate", "--direction", "de-en", "--hypotheses", "out", "--references", "ref", "--json")[0]
+    )
+    assert (result["sentences"], round(result["systems"][0]["bleu"])) == (60, 100)
+
+
 def test_table_is_worst_first_and_text_stays_text(command):
     references = ["=1+1", "好 <script>alert(1)</script>", "A good line of text.", ""]
     outputs = ["=1+2", "@SUM(A1);=2", "A good line of text.", "-x"]
@@ -135,9 +145,10 @@ def test_table_is_worst_first_and_text_stays_text(command):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--hypotheses short --references ref", "short has 59 lines, but ref has 60"),
-        ("--hypotheses ref --references ref short", "short has 59 lines"),
-        ("--hypotheses empty --references empty", "no test sentences"),
+        ("--hypotheses short --references ref", "ref has 60 lines but short has 59"),
+        ("--hypotheses ref --references ref short", "short has 59"),
+        ("--hypotheses empty --references empty", "has no references"),
+        ("--hypotheses ref --data blank.tsv", "has no references"),
         ("--hypotheses ref --references ref --table ref", "also an input"),
         ("--hypotheses nowhere --references ref", "nowhere"),
         ("--references ref", "needs source sentences"),
@@ -147,7 +158,7 @@ def test_table_is_worst_first_and_text_stays_text(command):
     ],
 )
 def test_mistakes(command, toy_run, options, message):
-    files = {"ref": REFERENCES, "short": REFERENCES[1:], "empty": []}
+    files = {"ref": REFERENCES, "short": REFERENCES[1:], "empty": [], "blank.tsv": ["zh\ten", "好\t"]}
     for name, lines in (
         files | {"broken.jsonl": ['{"zh": "好", "en": "Good"}', "{", '{"zh": "不", "en": "No"}']}
     ).items():

@@ -50,8 +50,10 @@ def run(options: argparse.Namespace) -> None:
     models = options.model or ([] if options.hypotheses else [default_model(direction)])
     folders = [find_model(model, direction) for model in models]
     reading = ReadOptions(options.encoding, options.columns and tuple(options.columns))
-    test = assemble_test_set(direction, reading, options.data, options.sources, options.references, folders)
-    outputs = [test.read_aligned(path, direction.target, options.encoding) for path in options.hypotheses]
+    test = assemble_test_set(
+        direction, reading, options.data, options.sources, options.references, folders, options.hypotheses
+    )
+    outputs = [test.read_aligned(path, options.encoding) for path in options.hypotheses]
 
     from mt.evaluation.metric import TranslationScores  # slow, so only once the input has proved sound
 

@@ -37,7 +37,7 @@ def evaluate(
     from mt.evaluation import report
 
     test = test or _uploaded_test_set(test_files, direction, options)
-    outputs = {path.name: test.read_aligned(path, direction.target, None) for path in output_files}
+    outputs = {path.name: test.read_aligned(path, None) for path in output_files}
     comparison = Comparison(test, ter, on_progress=report_progress)
     for name, lines in outputs.items():
         limits.check_rows(name, lines)

@@ -10,7 +10,7 @@ from mt.data.catalog import Corpus, Rows, default_corpus, find_corpus
 from mt.data.cleaning import Cleaner
 from mt.data.fingerprints import contains, fingerprints, load_seen
 from mt.data.holdout import deciding_side, hold_out
-from mt.data.readers import ReadOptions, read_lines
+from mt.data.readers import ReadOptions, aligned_length, read_lines
 from mt.data.store import TEST
 from mt.errors import UserError
 from mt.languages import Direction
@@ -30,14 +30,16 @@ class TestSet:
     def of_pairs(cls, name: str, direction: Direction, pairs: Sequence[tuple[str, str]]) -> "TestSet":
         return cls(name, direction, [source for source, _ in pairs], [[target for _, target in pairs]])
 
-    def read_aligned(self, path: Path, language: str, encoding: str | None) -> list[str]:
-        """The lines of a file that must have one for each row."""
-        lines = list(read_lines(path, language, encoding))
-        if len(lines) != len(self):
-            raise UserError(
-                f"{path.name} has {len(lines):,} lines, but {self.name} has {len(self):,}: they must match."
-            )
-        return lines
+    def __post_init__(self) -> None:
+        for side, rows in [("references", self.references[0]), *[("sources", self.sources)] * bool(self.sources)]:
+            if not any(map(str.strip, rows)):
+                raise UserError(f"{self.name} has no {side}: check the file and its columns.")
+
+    def read_aligned(self, path: Path, encoding: str | None) -> list[str]:
+        """The lines of a file in the target language, which must have one for each row."""
+        lines = list(read_lines(path, self.direction.target, encoding))
+        aligned_length([(path.name, lines), (self.name, ["row"] * len(self))])
+        return lines[: len(self)]
 
     def seen_by(self, model_folder: Path) -> int | None:
         """In how many rows the model trained on the source or on a reference. None if its folder cannot say."""
@@ -70,24 +72,31 @@ def assemble_test_set(
     data: str | None,
     sources: Path | None,
     references: Sequence[Path],
-    model_folders: Sequence[Path],
+    model_folders: Sequence[Path] = (),
+    outputs: Sequence[Path] = (),
 ) -> TestSet:
     """The test set that a command's arguments mean. With none: a model's own, else the default corpus's."""
     if sources and (data or not references):
         raise UserError("--sources goes with --references, in place of --data.")
     if references and not data:
-        first, *references = references
-        test = TestSet(first.name, direction, [], [list(read_lines(first, direction.target, options.encoding))])
-        test.sources = test.read_aligned(sources, direction.source, options.encoding) if sources else []
+        test = _from_plain_files(direction, options.encoding, sources, references[0], [*references[1:], *outputs])
+        references = references[1:]
     elif not data and (own := next((folder / TEST for folder in model_folders if (folder / TEST).is_file()), None)):
         test = read_test_set(str(own), direction, ReadOptions())
         test.name = f"{own.parent.name}/{TEST}"
     else:
         test = read_test_set(data or default_corpus(direction), direction, options)
-    test.references += [test.read_aligned(path, direction.target, options.encoding) for path in references]
-    if not len(test):
-        raise UserError(f"{test.name} has no test sentences: name another file.")
+    test.references += [test.read_aligned(path, options.encoding) for path in references]
     return test
+
+
+def _from_plain_files(
+    direction: Direction, encoding: str | None, sources: Path | None, reference: Path, others: Sequence[Path]
+) -> TestSet:
+    files = [(path.name, list(read_lines(path, direction.target, encoding))) for path in (reference, *others)]
+    files += [(sources.name, list(read_lines(sources, direction.source, encoding)))] if sources else []
+    rows = aligned_length(files)
+    return TestSet(reference.name, direction, files[-1][1][:rows] if sources else [], [files[0][1][:rows]])
 
 
 def _file_name(rows: Rows) -> str:

@@ -19,8 +19,8 @@ _STRAIGHT_QUOTES = dict.fromkeys(map(ord, "‘’‚"), "'") | dict.fromkeys(map
 
 
 def tidy(text: str) -> str:
-    """Composed accents, and single spaces in place of any white space."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    """Composed accents, and single spaces in place of any white space or NUL padding."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())
 
 
 def simplify(text: str, language: str) -> str:

@@ -3,9 +3,8 @@
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from mt.data.readers.documents import parquet_pairs, tmx_pairs, workbook_pairs
@@ -66,13 +65,24 @@ def _aligned_lines(source: File, target: File, reading: Reading) -> NumberedPair
 
     sides = list(zip((source, target), reading.direction, strict=True))
     # Counted first, because a caller that takes only the first pairs would never learn that they are misaligned.
-    counts = [sum(1 for _ in lines(*side)) for side in sides]
-    if counts[0] != counts[1]:
+    rows = aligned_length([(file.name, lines(file, language)) for file, language in sides])
+    return zip(range(1, rows + 1), lines(*sides[0]), lines(*sides[1]), strict=False)
+
+
+def aligned_length(files: Sequence[tuple[str, Iterable[str]]]) -> int:
+    """How many rows these named files have. They must agree, but for blank lines that an editor left at the end."""
+    counts, filled = [0] * len(files), [0] * len(files)
+    for index, (_, lines) in enumerate(files):
+        for line in lines:
+            counts[index] += 1
+            filled[index] = counts[index] if line.strip() else filled[index]
+    if min(counts) < max(filled):
+        first, second = sorted((counts.index(min(counts)), filled.index(max(filled))))
         raise UserError(
-            f"{source.name} has {counts[0]:,} lines but {target.name} has {counts[1]:,}: "
-            "each line must be the translation of the same line in the other file."
+            f"{files[first][0]} has {counts[first]:,} lines but {files[second][0]} has {counts[second]:,}: "
+            "each line must go with the same line of the other."
         )
-    return zip(count(1), lines(*sides[0]), lines(*sides[1]))
+    return min(counts)
 
 
 def _archive_pairs(stream: io.BufferedReader, reading: Reading) -> Iterator[tuple[str, str]]:
