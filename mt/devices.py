@@ -25,6 +25,10 @@ def pick_device(name: str | None = None) -> torch.device:
     return torch.device(name)
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)  # MPS has no class for it
+
+
 def cuda_remedy() -> str:
     """What to do when the machine has an NVIDIA card that this torch cannot use; otherwise nothing."""
     if torch.version.cuda or not shutil.which("nvidia-smi"):

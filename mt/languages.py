@@ -73,6 +73,8 @@ class Direction(NamedTuple):
 
 
 def _code(language: str, script: str | None) -> str:
+    known = (code for code, facts in LANGUAGES.items() if language in (code, *facts.aliases))
+    language = next(known, language)  # `cn` or `cmn` must not pass for an unknown language, and be scored as one
     code = f"{language}-{script.title()}" if script else language
     return "zh" if code == "zh-Hans" else code
 
@@ -88,7 +90,7 @@ def script_of(language: str) -> re.Pattern[str] | None:
 
 
 def is_chinese(language: str) -> bool:
-    return language in ("zh", "zh-Hant", "cmn", "zho", "yue")
+    return language in ("zh", "zh-Hant", "yue")
 
 
 def is_unspaced(language: str) -> bool:

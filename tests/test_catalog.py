@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from helpers import CORPORA, free_port, needs_corpora, toy_pairs, write_translation2019zh
+from helpers import CORPORA, free_port, needs_corpora, toy_pairs, write_table, write_translation2019zh
 
 from mt import UserError
 from mt.data import catalog
@@ -101,6 +101,12 @@ def test_chinese_falls_back_on_tatoeba_and_evaluation_gets_the_same_split(served
     test = read_test_set("tatoeba", ZH_EN, ReadOptions())
     assert list(zip(test.sources, *test.references, strict=True)) == load_pairs(store.folder / "test.jsonl", ZH_EN)
     assert len(test) == 30 and test.seen_by(store.folder) == 0
+    copy, valid = write_table(Path("a.tsv"), "zh-en", pairs), write_table(Path("b.tsv"), "zh-en", [("好。", "Good.")])
+    assert test.seen_by(prepare(ZH_EN, DataSettings((str(copy), "tatoeba"), str(valid))).folder) == 0
+
+    own = write_table(Path("own.tsv"), "zh-en", toy_pairs("zh-en", 350)[300:])
+    tuning = prepare(ZH_EN, DataSettings((str(own), "tatoeba")), store.tokenizer)
+    assert len(tuning.valid) == 5 and not set(tuning.valid) & set(pairs) and test.seen_by(tuning.folder) == 0
 
 
 def test_opus_corpus_under_whichever_code_it_uses(served):

@@ -56,7 +56,8 @@ def test_fingerprints_never_change_and_ignore_form():
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"), [("ZH-en", "zh en"), ("en-zh-hant", "en zh-Hant"), ("zh-Hans-en", "zh en")]
+    ("text", "expected"),
+    [("ZH-en", "zh en"), ("en-zh-hant", "en zh-Hant"), ("zh-Hans-en", "zh en"), ("eng-cn", "en zh")],
 )
 def test_directions(text, expected):
     assert Direction.parse(text) == tuple(expected.split())

@@ -153,12 +153,21 @@ def test_table_is_worst_first_and_text_stays_text(command):
         ("--hypotheses nowhere --references ref", "nowhere"),
         ("--references ref", "needs source sentences"),
         ("--model nowhere --data ref", "no model folder"),
+        ("--hypotheses ref --references ref --direction en-zh", "are not Chinese"),
+        ("--hypotheses ref --references ref --table a --report a", "the same file"),
+        ("--data late.tsv", "line 1: looks like a pair"),
         ("--data broken.jsonl", "line 2"),
         ("--model runs/zh-en --direction en-zh", "translates zh-en, not en-zh"),
     ],
 )
 def test_mistakes(command, toy_run, options, message):
-    files = {"ref": REFERENCES, "short": REFERENCES[1:], "empty": [], "blank.tsv": ["zh\ten", "好\t"]}
+    files = {
+        "ref": REFERENCES,
+        "short": REFERENCES[1:],
+        "empty": [],
+        "late.tsv": ["好\tGood", "Chinese\tEnglish", "不\tNo"],
+        "blank.tsv": ["zh\ten", "好\t"],
+    }
     for name, lines in (
         files | {"broken.jsonl": ['{"zh": "好", "en": "Good"}', "{", '{"zh": "不", "en": "No"}']}
     ).items():

@@ -100,6 +100,12 @@ def test_weights_that_are_not_finite_are_refused(toy_run):
         Translator.load("zh-en", toy_run)
 
 
+def test_impossible_shape_is_damage(toy_run):
+    (toy_run / "config.json").write_text((toy_run / "config.json").read_text().replace('"heads": 4', '"heads": 3'))
+    with pytest.raises(UserError, match="damaged"):
+        Translator.load("zh-en", toy_run)
+
+
 def test_newer_format_asks_for_an_upgrade(toy_run):
     config = json.loads((toy_run / "config.json").read_text())
     (toy_run / "config.json").write_text(json.dumps(config | {"format_version": 2, "model": "something new"}))

@@ -100,6 +100,10 @@ def test_a_run_is_never_overwritten_shared_or_changed(command, data):
     assert weights(RUN) == before
     command(*resume, "--max-steps", 4, "--data", "moved.tsv")
     assert load_checkpoint(RUN)[0].step == 4
+    config = (RUN / "config.json").read_bytes()
+    assert "already finished" in command(*resume)[1] and (RUN / "config.json").read_bytes() == config
+    command(*resume, "--epochs", 1)
+    assert load_checkpoint(RUN)[0].epoch == 1
     (RUN / "checkpoint.safetensors").write_bytes(b"rubbish")
     assert "checkpoint.safetensors is missing, damaged" in command(*resume, fails=True)
 

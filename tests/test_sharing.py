@@ -10,12 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import pandas as pd
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 from helpers import ROOT, TUNNEL_MOCKED, free_port, serving, toy_pairs, wait_for
 
 from mt import UserError
+from mt.data.readers import read_pairs
 from mt.demo import limits
 from mt.demo.hints import language_hint
 from mt.demo.server import check_address
@@ -79,7 +81,8 @@ def test_each_client_gets_its_own_answer_and_limits_hold(shared):
 def test_no_file_is_served_and_big_requests_are_refused(shared):
     folder, _, _, visitor = shared
     (stored,) = visitor.post("/gradio_api/upload", files={"files": ("mine.txt", b"private")}).json()
-    for path in (stored, folder / "runs" / "zh-en" / "test.jsonl"):
+    assert not Path(stored).is_absolute() and (folder / stored).read_bytes() == b"private"
+    for path in (stored, folder / stored, folder / "runs" / "zh-en" / "test.jsonl"):
         assert visitor.get(f"/gradio_api/file={path}").status_code == 403
     assert (
         visitor.post("/gradio_api/upload", files={"files": ("a.txt", b"a" * (limits.UPLOAD_BYTES + 1))}).status_code
@@ -93,8 +96,8 @@ def test_failed_tunnel_leaves_the_local_page_and_uploads_go_with_the_server(tmp_
         wait_for(lambda: "public link could not be made" in log.read_text("utf-8"))
         assert "Hund" in client(url).predict("The dog.", "en-de", 4, api_name="/translate")
         (stored,) = httpx.post(f"{url}/gradio_api/upload", files={"files": ("mine.txt", b"private")}).json()
-        assert Path(stored).exists()
-    assert not Path(stored).exists() or os.name == "nt"
+        assert (tmp_path / stored).exists()
+    assert not (tmp_path / stored).exists() or os.name == "nt"
 
 
 def test_public_shelf_holds_the_defaults_of_its_start(toy_run):
@@ -124,6 +127,9 @@ def test_files_that_unpack_too_far_are_refused(tmp_path):
     for name in ("a.gz", "a.zip"):
         with pytest.raises(UserError, match="unpacks to more"):
             limits.check_unpacked(tmp_path / name, public=False)
+    pd.DataFrame([["en", "de"], ["a" * 30_000] * 9]).to_excel("wide.xlsx")
+    with pytest.raises(UserError, match="over 200,000 characters"):
+        list(read_pairs((Path("wide.xlsx"),), Direction("en", "de")))
     with pytest.raises(UserError, match="more than 10,000 rows"):
         limits.check_rows("endless", iter(lambda: "row", None))
 

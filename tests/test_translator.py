@@ -1,11 +1,12 @@
 """Real text. A stand-in for the search shows what the model is given, and plays a model that makes mistakes."""
 
+import os
 import re
 from functools import cache
 from pathlib import Path
 
 import pytest
-from helpers import run
+from helpers import posix_only, run
 
 from mt import Translator, UserError
 from mt import translator as translating
@@ -13,6 +14,7 @@ from mt.demo.shelf import examples
 from mt.evaluation.scores import score
 from mt.languages import Direction
 from mt.model.info import BUNDLED
+from mt.search import sentences as searching
 from mt.search.sentences import Translation
 from mt.text.sentences import split_line
 
@@ -146,7 +148,14 @@ def test_chinese_gets_its_own_punctuation(pretend):
 
 
 @pytest.mark.parametrize(
-    ("language", "text"), [("zh", "我们继续往前走，" * 200), ("zh", "走" * 3000), ("en", "we walk on and " * 400)]
+    ("language", "text"),
+    [
+        ("zh", "我们继续往前走，" * 200),
+        ("zh", "走" * 3000),
+        ("zh", "你" + "㊣" * 999),
+        ("en", "aé" * 999),
+        ("en", "we walk on and " * 400),
+    ],
 )
 def test_long_text_is_cut_into_pieces_and_none_is_lost(language, text):
     pieces = split_line(text.strip(), language)
@@ -159,6 +168,30 @@ def test_long_text_is_cut_into_pieces_and_none_is_lost(language, text):
 def test_mistakes(options):
     with pytest.raises(UserError):
         load("zh-en").translate(**{"texts": ["你好"]} | options)
+
+
+@posix_only
+def test_output_goes_through_links_and_pipes(command, toy_run):
+    Path("in.txt").write_text("红猫咬大狗。", encoding="utf-8")
+    Path("link").symlink_to("real")
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    for name in ("link", "pipe"):
+        command("translate", "--direction", "zh-en", "--input", "in.txt", "--output", name)
+    assert os.read(reader, 99) == Path("real").read_bytes() == b"The red cat bites the big dog.\n"
+
+
+def test_search_halves_a_batch_that_does_not_fit(monkeypatch):
+    sources, search = [source for source, _ in examples(Direction("de", "en"))], searching.beam_search
+    expected = load("de-en").translate(sources)
+
+    def limited(model, source, *others):
+        if len(source) > 3:
+            raise RuntimeError("MPS backend out of memory")
+        return search(model, source, *others)
+
+    monkeypatch.setattr(searching, "beam_search", limited)
+    assert load("de-en").translate(sources) == expected
 
 
 def test_command_writes_a_line_for_each_line(command, toy_run, tmp_path):

@@ -27,6 +27,13 @@ def main(arguments: Sequence[str] | None = None, command: str | None = None) -> 
         cause = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
         print("Error:", cause, *getattr(error, "__notes__", []), file=sys.stderr)
         return 1
+    except RuntimeError as error:
+        from mt.devices import is_out_of_memory
+
+        if not is_out_of_memory(error):
+            raise
+        print("Error: The GPU is out of memory: free some, or use a smaller model or --device cpu.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt as interrupt:
         print("Interrupted.", *getattr(interrupt, "__notes__", []), file=sys.stderr)
         return 130

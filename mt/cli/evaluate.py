@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mt.cli.arguments import MODEL_HELP, add_beam_size, add_device, add_direction, add_reading, check_output, number
+from mt.errors import UserError
 from mt.limits import MAX_BEAM_SIZE, SWEEP
 
 
@@ -47,6 +48,8 @@ def run(options: argparse.Namespace) -> None:
     inputs = [*options.hypotheses, *options.references, options.sources, options.data]
     for path in filter(None, (table_file, options.report)):
         check_output(path, inputs)
+    if table_file and options.report and table_file.resolve() == options.report.resolve():
+        raise UserError("--table and --report name the same file: give each its own.")
     models = options.model or ([] if options.hypotheses else [default_model(direction)])
     folders = [find_model(model, direction) for model in models]
     reading = ReadOptions(options.encoding, options.columns and tuple(options.columns))

@@ -73,6 +73,7 @@ def run(options: argparse.Namespace) -> int:
             say(f"To continue: {resume}")
         return stop.code
     if folder:
-        say(f"To score it: {command_line('evaluate', '--direction', direction, '--model', folder)}")
+        test = [] if (folder / "test.jsonl").exists() else ["--data", "YOUR_TEST_SET"]
+        say(f"To score it: {command_line('evaluate', '--direction', direction, '--model', folder, *test)}")
         say(f"To try it:   {command_line('demo', '--model', folder)}")
     return 0

@@ -62,18 +62,19 @@ class Pool:
     def __exit__(self, *error: object) -> None:
         self.text.close()
 
-    def fill(self, corpora: list[Corpus], valid: list[Rows] | None, excluded: list[Rows]) -> None:
-        """Read the corpora. `valid` replaces their own validation sets, and nothing in `excluded` trains."""
+    def fill(self, corpora: list[Corpus], judges: int, valid: list[Rows] | None, excluded: list[Rows]) -> None:
+        """Read the corpora, of which the first `judges` give the validation and test sets, unless `valid` is given."""
         # The small files come first, so that a fault in one shows before minutes of work.
-        own_valid = self._read([rows for corpus in corpora for rows in corpus.valid])
-        given_valid = self._read(valid or [])
-        self.test = self._read([rows for corpus in corpora for rows in corpus.test[:1]])
-        other_tests = self._read([rows for corpus in corpora for rows in corpus.test[1:]])
+        self.valid = self._read(valid or [rows for corpus in corpora[:judges] for rows in corpus.valid])
+        self.test = self._read([rows for corpus in corpora[:judges] for rows in corpus.test[:1]])
         never = self._read(excluded)
+        if self.clean:
+            never += self.valid + self._read([rows for corpus in corpora for rows in corpus.valid + corpus.test])
 
         self._read_training_data(corpora)
-        held_valid, held_test = self._hold_out(needs_valid=valid is None)
-        never += held_valid + held_test + (own_valid + given_valid + self.test + other_tests) * self.clean
+        held_valid, held_test = self._hold_out([] if valid else [one for one in corpora[:judges] if not one.valid])
+        never += self._pairs(held_valid | held_test)
+        judged = np.arange(len(self.kept)) < self.sources[judges - 1].rows.stop
         banned = [
             fingerprints((pair[side] for pair in never if pair[side].strip()), self.direction[side]) for side in (0, 1)
         ]
@@ -81,10 +82,10 @@ class Pool:
         self.drop(overlaps[:, 0] | overlaps[:, 1], "overlapping validation or test data")
         self.require_training_pairs()
 
-        chosen = given_valid if valid else own_valid + held_valid
+        chosen = self.valid if valid else self.valid + self._pairs(held_valid & judged)
         simplified = self.sources[0].cleaner.simplified
         self.valid = [simplified(tidy(source), tidy(target)) for source, target in chosen[: self.trial_rows]]
-        self.test = (self.test + held_test)[: self.trial_rows]
+        self.test = (self.test + self._pairs(held_test & judged))[: self.trial_rows]
         if not self.valid:
             raise UserError("There are no pairs to validate on: give more data, or a validation set with --valid.")
         if self.limit:  # take from every source in turn
@@ -118,20 +119,20 @@ class Pool:
             repeated[np.unique(np.frombuffer(exact, dtype=np.int64), return_index=True)[1]] = False
             self.drop(repeated, "duplicate")
 
-    def _hold_out(self, needs_valid: bool) -> tuple[list[Pair], list[Pair]]:
+    def _hold_out(self, needs_valid: list[Corpus]) -> tuple[np.ndarray, np.ndarray]:
         valid, test = np.zeros((2, len(self.kept)), dtype=bool)
         for source in self.sources:
             corpus, rows = source.corpus, source.rows
-            if corpus.split_by_hash or (needs_valid and not corpus.valid):
+            if corpus.split_by_hash or corpus in needs_valid:
                 low, high = hold_out(self.hashes[rows, deciding_side(self.direction)], self.trial_rows)
-                valid[rows], test[rows] = low & self.kept[rows], high & self.kept[rows] & (not corpus.test)
-                source.held_out = int((valid[rows] | test[rows]).sum())
+                valid[rows], test[rows] = low, high & (not corpus.test)  # even where an earlier source has the pair too
+                source.held_out = int(((valid[rows] | test[rows]) & self.kept[rows]).sum())
         self.kept &= ~(valid | test)
-        return self._pairs(valid), self._pairs(test)
+        return valid, test
 
     def _pairs(self, chosen: np.ndarray) -> list[Pair]:
         sentences = [sentence for _, chunk in self.chunks(chosen) for sentence in chunk]
-        return list(zip(sentences[::2], sentences[1::2], strict=True))
+        return list(dict.fromkeys(zip(sentences[::2], sentences[1::2], strict=True)))
 
     def chunks(self, chosen: np.ndarray) -> Iterator[tuple[np.ndarray, list[str]]]:
         """The chosen pairs, some at a time: their row numbers, and their sentences, source and target by turns."""

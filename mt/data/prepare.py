@@ -47,6 +47,8 @@ def prepare(direction: Direction, settings: DataSettings, tokenizer: AnyTokenize
         raise UserError(f"That model has more than {MAX_VOCAB_SIZE:,} pieces, too many to train: choose another.")
     if len(settings.data) == 1 and (Path(settings.data[0]) / MANIFEST).is_file():
         return _open_prepared(direction, settings, tokenizer)
+    if model := next((name for name in settings.data if (Path(name) / "model.safetensors").is_file()), None):
+        raise UserError(f"{model} is a model, not data: to train on from it, name it with --init.")
     corpora = [find_corpus(name, direction) for name in settings.data or [default_corpus(direction)]]
     if empty := next((corpus for corpus in corpora if not corpus.train), None):
         raise UserError(f"{empty.name} has no training file: add one with 'train' in its name, or name a file.")
@@ -115,7 +117,8 @@ def _build(
 ) -> None:
     options = ReadOptions(settings.encoding, settings.columns)
     with Pool(folder, direction, options, settings.clean, settings.limit) as pool:
-        pool.fill(corpora, valid, excluded)
+        # Fine-tuning is judged on its first source alone: any others are there against forgetting.
+        pool.fill(corpora, 1 if tokenizer else len(corpora), valid, excluded)
         tokenizer = tokenizer or _learn_tokenizer(pool, settings.vocab_size)
         pieces = _write_tokens(pool, tokenizer, settings.max_length, folder)
         pool.require_training_pairs()

@@ -107,14 +107,13 @@ class EvaluateTab:
                 links = render.downloads([("sentences.csv", message.csv), ("report.html", message.html)])
                 summary = f'<h2>{escape(message.title)}</h2><div class="wide">{message.summary}</div><p>{links}</p>'
                 widths = [_width(column) for column in message.sentences.columns]
-                yield summary, gr.update(value=message.sentences, column_widths=widths, visible=True)
+                yield summary, gr.update(value=message.sentences.head(limits.ROWS), column_widths=widths, visible=True)
 
     def _named_test_set(self, name: str | None, direction: Direction) -> TestSet:
         sets = self.shelf.test_sets(direction)
         if not name or (self.shelf.public and name not in sets):
             raise UserError("Choose a test set from the list, or upload one.")
         test = load_test_set(sets.get(name, name), direction)
-        limits.check_rows(name, zip(test.sources, test.references[0], strict=True))
         return replace(test, name=name) if name in sets else test
 
     def cancel(self, request: gr.Request) -> None:

@@ -1,5 +1,7 @@
-"""Limits that apply before Gradio sees a request."""
+"""What stands between visitors and Gradio: limits on requests, and no paths in answers."""
 
+import json
+import os
 import re
 from pathlib import Path
 
@@ -18,7 +20,10 @@ class Guard:
         self.app, self.uploads = app, uploads
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        refusal = self._refusal(scope)
         received = 0
 
         async def counted() -> Message:
@@ -28,7 +33,14 @@ class Guard:
             received += len(message.get("body", b""))
             return message if received <= _most_bytes(scope) else {"type": "http.disconnect"}
 
-        await (refusal or self.app)(scope, counted if scope["type"] == "http" else receive, send)
+        async def relative(message: Message) -> None:
+            """Gradio answers an upload with the file's absolute path. A relative one serves it as well."""
+            if body := message.get("body"):
+                here = json.dumps(f"{Path.cwd()}{os.sep}", ensure_ascii=False)[:-1].encode()
+                message["body"] = body.replace(here, b'"').ljust(len(body))  # its length has already been sent
+            await send(message)
+
+        await (refusal or self.app)(scope, counted, relative if _is_upload(scope) else send)
 
     def _refusal(self, scope: Scope) -> PlainTextResponse | None:
         if _CLOSED.search(scope["path"]):

@@ -19,7 +19,7 @@ def comparison(output: str, reference: str, language: str) -> str:
     """The translation beside the reference, with their scores, and with what they share marked."""
     sides = [_TOKEN.findall(text.strip()) for text in (output, reference)]
     ours, theirs = ([token.strip() for token in side] for side in sides)
-    blocks = SequenceMatcher(None, ours, theirs, autojunk=len(theirs) > 1000).get_matching_blocks()
+    blocks = SequenceMatcher(None, ours[: 3 * len(theirs) + 100], theirs).get_matching_blocks()  # bounds its time
     columns = []
     for side, (heading, tokens) in enumerate(zip(("Translation", "Reference"), sides, strict=True)):
         shared = {block[side] + offset for block in blocks for offset in range(block.size)}

@@ -23,7 +23,8 @@ def serve(
     shelf = Shelf(models, public=share or not loopback, device=device)
     _announce(shelf, auth)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the uploads are removed then too
-    with tempfile.TemporaryDirectory(prefix="transformer-mt-", ignore_cleanup_errors=True) as uploads:
+    here = Path.cwd() if os.access(".", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="uploads-", dir=here, ignore_cleanup_errors=True) as uploads:
         os.environ |= {"GRADIO_TEMP_DIR": uploads, "GRADIO_ANALYTICS_ENABLED": "False"}
         from mt.demo.page import launch  # Gradio is slow to import, so only once the rest has proved sound
 

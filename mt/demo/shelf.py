@@ -141,7 +141,6 @@ def examples(direction: Direction) -> list[tuple[str, str]]:
     return list(read_pairs((Path(__file__).with_name("examples.tsv"),), direction, ReadOptions("utf-8")))
 
 
-@lru_cache(maxsize=4)
 def load_test_set(data: str, direction: Direction) -> TestSet:
     if data == EXAMPLES:
         return TestSet.of_pairs(EXAMPLES, direction, examples(direction))

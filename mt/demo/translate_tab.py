@@ -4,6 +4,7 @@ import random
 import re
 import time
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,14 @@ from mt.demo.common import INTERNAL, JOB, QUIET, beam_slider, direction_choices,
 from mt.demo.hints import language_hint
 from mt.demo.jobs import Jobs, Status
 from mt.demo.shelf import Shelf, examples, load_test_set
+from mt.devices import pick_device
 from mt.errors import UserError
+from mt.evaluation.testset import TestSet
 from mt.languages import Direction
 from mt.text.glossary import read_glossary
 
 EXAMPLES_SHOWN = 6
 DETAILED_SENTENCES = 5
-TRANSLATING: dict[str, Any] = {"concurrency_id": "translate", "concurrency_limit": 2}
 
 
 class TranslateTab:
@@ -59,6 +61,8 @@ class TranslateTab:
                 start, cancel = gr.Button("Translate the file"), gr.Button("Cancel the file")
             translated = gr.HTML(elem_id="translated-file")
 
+        at_once = 1 if pick_device(shelf.device).type == "mps" else 2  # MPS is not safe in two threads
+        translating: dict[str, Any] = {"concurrency_id": "translate", "concurrency_limit": at_once}
         settings = [direction, model, beam, glossary]
         translate: dict[str, Any] = (
             {
@@ -68,7 +72,7 @@ class TranslateTab:
                 "show_progress_on": output,
             }
             | INTERNAL
-            | TRANSLATING
+            | translating
         )
         gr.on([go.click, source.submit, reference.submit], **translate)
         shown.click(guarded(shelf, self.example), [direction, shown], [source, reference], **QUIET).success(**translate)
@@ -96,7 +100,7 @@ class TranslateTab:
             [direction, model, listed],
             **QUIET,
         )
-        gr.api(guarded(shelf, self.api), api_name="translate", **TRANSLATING)
+        gr.api(guarded(shelf, self.api), api_name="translate", **translating)
 
     def api(self, text: str, direction: str, beam_size: int = 4) -> str:
         """Translate text with the direction's default model."""
@@ -136,7 +140,7 @@ class TranslateTab:
         usable = [data for label, data in sets.items() if label == f"{model}/{TEST}" or not label.endswith(TEST)]
         if not usable:
             raise UserError(f"There are no test sentences for {direction}: type one.")
-        test = load_test_set(usable[0], direction)
+        test = _remembered(usable[0], direction, Path(usable[0]).is_file() and Path(usable[0]).stat().st_mtime_ns)
         row = random.randrange(len(test))
         return test.sources[row], test.references[0][row]
 
@@ -178,6 +182,11 @@ class TranslateTab:
 
     def cancel(self, request: gr.Request) -> None:
         self.jobs.cancel(request.session_hash, work.translate_file)
+
+
+@lru_cache(maxsize=4)
+def _remembered(data: str, direction: Direction, modified: int) -> TestSet:
+    return load_test_set(data, direction)
 
 
 def _samples(direction: Direction) -> dict[str, Any]:

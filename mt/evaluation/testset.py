@@ -1,5 +1,6 @@
 """Test sets: finding one, and reading it without dropping a row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -13,7 +14,7 @@ from mt.data.holdout import deciding_side, hold_out
 from mt.data.readers import ReadOptions, aligned_length, read_lines
 from mt.data.store import TEST
 from mt.errors import UserError
-from mt.languages import Direction
+from mt.languages import Direction, name_of, script_of
 
 
 @dataclass
@@ -34,6 +35,14 @@ class TestSet:
         for side, rows in [("references", self.references[0]), *[("sources", self.sources)] * bool(self.sources)]:
             if not any(map(str.strip, rows)):
                 raise UserError(f"{self.name} has no {side}: check the file and its columns.")
+        script, texts = (
+            script_of(self.direction.target),
+            [row for row in self.references[0] if re.search(r"[^\W\d]", row)],
+        )
+        if script and 2 * sum(bool(script.search(row)) for row in texts) < len(texts):  # it decides BLEU's tokenizer
+            raise UserError(
+                f"The references in {self.name} are not {name_of(self.direction.target)}: check --direction."
+            )
 
     def read_aligned(self, path: Path, encoding: str | None) -> list[str]:
         """The lines of a file in the target language, which must have one for each row."""

@@ -15,6 +15,11 @@ class Architecture:
     activation: Literal["relu", "gelu", "swish"] = "relu"
     tied_embeddings: bool = True  # one matrix for the source, the target and the output layer
 
+    def __post_init__(self) -> None:
+        sizes = (self.encoder_layers, self.decoder_layers, self.width, self.heads, self.feed_forward)
+        if min(sizes) < 1 or self.width % self.heads or self.width % 2 or self.norm not in ("pre", "post"):
+            raise ValueError(f"no Transformer has the shape {self}")
+
 
 # The decoder runs once for each output token, so the small sizes put their depth in the encoder.
 SIZES = {

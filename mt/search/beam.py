@@ -23,6 +23,7 @@ class SearchSettings:
     length_penalty: float = 1.0  # a score is the log-probability over length ** length_penalty
     length_ratio: int = 3  # an output has at most length_ratio * source tokens + length_margin tokens
     length_margin: int = 10
+    most_growth: int = 200  # and at most this many more than its source, which bounds the time that a loop can take
     blank_ids: Sequence[int] = ()  # pieces that write only a space
 
 
@@ -53,7 +54,8 @@ class Beams:
         self.finished: list[list[Hypothesis]] = [[] for _ in range(count)]
 
         self.sentences = torch.arange(count, device=device)
-        self.limits = (source != model.config.pad_id).sum(1) * settings.length_ratio + settings.length_margin
+        lengths = (source != model.config.pad_id).sum(1)
+        self.limits = (lengths * settings.length_ratio + settings.length_margin).minimum(lengths + settings.most_growth)
         self.places = source.new_full((count,), size)
         self.to_beat = torch.full((count,), -math.inf, device=device)  # the score of the last of the n best
         self.scores = torch.full((count, size), -math.inf, device=device)

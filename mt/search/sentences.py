@@ -9,10 +9,12 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from mt.data.batches import cut
+from mt.devices import is_out_of_memory
 from mt.model.folder import Model
-from mt.search.beam import SearchSettings, beam_search
+from mt.model.transformer import Transformer
+from mt.search.beam import Hypothesis, SearchSettings, beam_search
 
-BATCH_TOKENS = {"cpu": 8192, "mps": 16384, "cuda": 32768}  # source tokens times the beam size
+BATCH_TOKENS = {"cpu": 8192, "mps": 16384, "cuda": 16384}  # source tokens times the beam size
 
 
 class Translation(NamedTuple):
@@ -32,8 +34,21 @@ def search_sentences(
     order = lengths.argsort(kind="stable")
     results: list[list[Translation]] = [[] for _ in sentences]
     for run in cut(lengths[order], BATCH_TOKENS[transformer.device.type] // settings.beam_size):
-        rows = [torch.tensor(encoded[row]) for row in order[run]]
-        source = pad_sequence(rows, batch_first=True, padding_value=transformer.config.pad_id).to(transformer.device)
-        for row, found in zip(order[run], beam_search(transformer, source, direction, settings), strict=True):
+        batch = [encoded[row] for row in order[run]]
+        for row, found in zip(order[run], _search_batch(transformer, batch, direction, settings), strict=True):
             results[row] = [Translation(writer.decode(ids), score) for ids, score in found]
     return results
+
+
+def _search_batch(
+    transformer: Transformer, batch: list[list[int]], direction: int, settings: SearchSettings
+) -> list[list[Hypothesis]]:
+    """In halves, if the device has too little memory for the whole."""
+    source = pad_sequence(list(map(torch.tensor, batch)), batch_first=True, padding_value=transformer.config.pad_id)
+    try:
+        return beam_search(transformer, source.to(transformer.device), direction, settings)
+    except RuntimeError as error:
+        if len(batch) == 1 or not is_out_of_memory(error):
+            raise
+    halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+    return [found for half in halves for found in _search_batch(transformer, half, direction, settings)]

@@ -10,13 +10,14 @@ from mt.text.spans import EMOJI
 LONGEST = 400  # bytes of UTF-8: about 70 English words, or 130 Chinese characters
 SHORTEST_CLAUSE = 20
 
-_MAY_END_INSIDE = re.compile(r"[.!?…]\S*\s|[。！？؟।].")
+_MAY_END_INSIDE = re.compile(r"[.!?…]\S{0,9}\s|[。！？؟।].")
 _ORDINAL_LAST = re.compile(r"(?<![\d.,:])\d{1,2}\. $")
 _AFTER_EMOJI = re.compile(f"({EMOJI})(?!{EMOJI}| ?[a-zäöü,.!?，。！？])")  # an emoji may stand in place of a full stop
-_CUTS = (  # ever smaller parts: clauses, words, characters
+_CUTS = (  # ever smaller parts: clauses, words, letters, anything
     re.compile(r"(?<=[,;:—–] )|(?<=[，；：、])"),
     re.compile(r"(?<= )"),
     re.compile(r"(?<=[^\x00-\x7f])(?=[^\W\x00-\x7f])"),
+    re.compile(r"(?<=[^!-~])|(?=[^!-~])"),  # a long run of ASCII is never cut, since no model is shown it
 )
 
 

@@ -13,7 +13,7 @@ _OPAQUE = "|".join(  # no model is shown these
     (
         rf"{_START}(?:[a-z]{{2,9}}://|www\.)[^\s<>\"\u3000-\u303f\uff00-\uffef{HAN}]*[A-Za-z0-9/=#_-]",  # URL
         r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",  # e-mail address
-        r"[!-~]{60,}",
+        r"[!-~]{60,}|[^\w\s]{12,}",
         f"{EMOJI}+",
     )
 )

@@ -10,7 +10,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from mt.console import say
 from mt.data.batches import Pairs, make_batch
-from mt.devices import training_precision
+from mt.devices import is_out_of_memory, training_precision
 from mt.errors import UserError
 from mt.model.transformer import Transformer
 from mt.training.loss import Objective
@@ -32,7 +32,10 @@ class Learner:
             # Running out of memory amid the team's exchange of gradients cannot be undone, so find the size first.
             longest = pairs.lengths.max(1)
             count = max(1, recipe.batch_tokens // int(longest.max()) // team.size)
+            # This stands for the optimisers' state and the team's buffers, which do not exist yet.
+            ballast = [weight.new_empty(4, *weight.shape) for weight in transformer.parameters()]
             self._gradients(np.argsort(longest)[-count:], 0, 1.0, seed=0)
+            del ballast
             self.objective = DistributedDataParallel(self.objective, broadcast_buffers=False)
 
     def autocast(self) -> torch.autocast:
@@ -66,8 +69,8 @@ class Learner:
             self.transformer.zero_grad()
             try:
                 return self._accumulate(np.split(rows, range(size, len(rows), size)), direction, scale)
-            except RuntimeError as error:  # MPS has no exception of its own for this
-                if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
                     raise
                 if size == 1 or isinstance(self.objective, DistributedDataParallel):
                     raise UserError("The GPU is out of memory: free some, or choose a smaller --size.") from error

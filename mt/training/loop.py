@@ -64,6 +64,10 @@ class Loop:
     def exhausted(self) -> bool:
         return self.position.stale >= self.recipe.patience
 
+    @property
+    def is_over(self) -> bool:
+        return self.progress() >= 1 or self.exhausted
+
     def run(self) -> int:
         """Train to the end and return 0; or save, and return the number of the signal that asked to stop."""
         position = self.position
@@ -72,7 +76,7 @@ class Loop:
             if self.model.info.base and not position.history:  # the score to beat, and the weights to keep if none does
                 self._validate(display)
                 position.seconds = self.team.total((time.monotonic() - origin) * self.team.leads)[0]
-            while self.progress() < 1 and not self.exhausted:
+            while not self.is_over:
                 display.add(self._step())
                 # The team must take every decision alike, so all go by the leader's clock and anyone's signal.
                 position.seconds, stop = self.team.total((time.monotonic() - origin) * self.team.leads, any(caught))

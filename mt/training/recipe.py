@@ -59,7 +59,7 @@ def fit_recipe(
     """
     weights = given.get("weights") or (1.0,) * len(source_tokens)
     if len(weights) != len(source_tokens):
-        raise UserError(f"There are {len(weights)} --weights for {len(source_tokens)} sources: give one for each.")
+        raise UserError(f"There are {len(weights)} --weights for {len(source_tokens)} of --data: give one for each.")
     directions = 2 if given.get("both_directions") else 1
     tokens = directions * sum(count * weight for count, weight in zip(source_tokens, weights, strict=True))
     size = given.get("size") or _size(tokens, device)

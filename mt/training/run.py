@@ -17,7 +17,8 @@ from mt.model.info import FORMAT_VERSION, RUNS, check_format, damaged, models_in
 
 RECORD, LOCK, METRICS = "run.json", ".lock", "metrics.csv"
 DATA_NAMES = ("data", "valid", "exclude")  # these may change on resuming, as long as the content does not
-FREE_ON_RESUME = ("epochs", "max_steps", "max_minutes", "patience", "save_every", "validate_every")
+LIMITS = ("epochs", "max_steps", "max_minutes")
+FREE_ON_RESUME = (*LIMITS, "patience", "save_every", "validate_every")
 
 
 @dataclass
@@ -55,6 +56,9 @@ class Run:
                 raise UserError(
                     f"{self.folder} began with {option} {before}, not {value}: keep it, or start a new run."
                 )
+        limits = {name: options[name] for name in LIMITS if name in options}
+        if self.recipe and not limits.items() <= self.recipe.items():  # or a spent one would end the run at once
+            self.recipe |= dict.fromkeys(LIMITS)
         self.options |= options
         if self.recipe:
             self.recipe |= {name: value for name, value in options.items() if name in FREE_ON_RESUME}

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime
+from pathlib import Path
 from time import monotonic
 
 import numpy as np
@@ -16,6 +17,7 @@ from mt.errors import UserError
 from mt.files import write_bytes
 from mt.model.card import describe_model, write_card
 from mt.model.folder import load_model
+from mt.model.info import CONFIG, ModelInfo
 from mt.search.beam import SearchSettings
 from mt.search.sentences import search_sentences
 from mt.training.learner import Learner
@@ -44,8 +46,13 @@ def train_run(run: Run, team: Team, started: float) -> int:
         raise UserError(f"The data is not what {run.folder} began with: restore it, or start a new run.")
     recipe = Recipe(**options_of(Recipe, run.recipe))
     model = starting_model(store, recipe, base, team.device)
+    model.info.finished = team.from_leader(lambda: _finished(run.folder))
     learner = Learner(model.transformer, Pairs.packed(store.tokens, store.lengths), recipe, team)
     loop = Loop(run.folder, model, store, learner, overhead=team.from_leader(lambda: monotonic() - started))
+    if model.info.finished and loop.is_over:
+        tell(f"{run.folder} has already finished. To train on, give a higher limit or --patience.")
+        return 0
+    model.info.finished = None
     tell(f"Model: {describe_model(model)}, dropout {recipe.dropout:g}")
     tell(f"Training in {run.folder} {_limits(recipe)}, validating on {len(store.valid):,} pairs")
     if loop.position.step:
@@ -56,6 +63,10 @@ def train_run(run: Run, team: Team, started: float) -> int:
     if team.leads:
         _finish(loop, monotonic() - started)
     return 0
+
+
+def _finished(folder: Path) -> str | None:
+    return ModelInfo.read(folder).finished if (folder / CONFIG).exists() else None
 
 
 def _settle(run: Run, store: Store, base: Base | None, device: torch.device) -> Run:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed
 
+from mt.devices import pick_device
 from mt.errors import UserError
 
 T = TypeVar("T")
@@ -21,7 +22,11 @@ class Team:
             if device.type == "mps":
                 raise UserError("torchrun cannot share an Apple GPU: run train.py by itself, or add --device cpu.")
             if device.type == "cuda":
-                self.device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+                if device.index is not None:
+                    raise UserError(
+                        "Each process takes its own GPU: choose them with CUDA_VISIBLE_DEVICES, not --device."
+                    )
+                self.device = pick_device(f"cuda:{os.environ['LOCAL_RANK']}")
                 torch.cuda.set_device(self.device)
             nccl = device.type == "cuda" and distributed.is_nccl_available()
             distributed.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo")

@@ -16,6 +16,7 @@ from mt.data.readers.tables import Rows, table_pairs
 from mt.errors import UserError
 
 WORKBOOK_TEXT_LIMIT = 200_000_000  # bytes: openpyxl streams a sheet, but holds its shared strings in memory
+ROW_LIMIT = 200_000  # characters: cells share their strings, so a small file can spell a vast row
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _FORMATTING_CODES = {"bpt", "ept", "it", "ph", "ut"}  # these hold the original document's markup, not its words
 
@@ -95,6 +96,8 @@ def _has_pairs(sheet: Any, reading: Reading) -> bool:
 def _sheet_rows(sheet: Any) -> Rows:
     sheet.reset_dimensions()  # some programs write wrong ones, which would cut rows off
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        if sum(len(value) for value in values if isinstance(value, str)) > ROW_LIMIT:
+            raise UserError(f"Row {number} of sheet {sheet.title} has over {ROW_LIMIT:,} characters: shorten it.")
         yield number, [_cell_text(value) for value in values]
 
 

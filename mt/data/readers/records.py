@@ -22,8 +22,9 @@ _BETWEEN_VALUES = re.compile(r"[\s,\]]*")
 
 def is_json(head: str) -> bool:
     """Subtitles begin with "[Music]" and templates with "{name}", so a bracket alone is not enough."""
-    array = re.match(r'\s*(\[\s*)+(\{\s*"|"[^"\t]*"\s*,|\]\s*$)', head)
-    return bool(array or re.match(r'\s*(.*\n){0,2}\{\s*"[^"\t]*"\s*:', head))  # the first lines may be broken
+    head = head.lstrip()
+    array = re.match(r'(\[\s*)+(\{\s*"|"[^"\t]*"\s*,|\]\s*$)', head)
+    return bool(array or re.match(r'(.*\n){0,2}\{\s*"[^"\t]*"\s*:', head))  # the first lines may be broken
 
 
 def json_records(text: Text, reading: Reading) -> Records:

@@ -25,6 +25,11 @@ def table_pairs(rows: Rows, reading: Reading, delimited: bool = False) -> Number
     header = sample[start - 1][1] if start else None
     width = len(header) if header else Counter(len(cells) for _, cells in sample).most_common(1)[0][0]
     needed = max(source, target) + 1
+    for number, cells in sample[: max(0, start - 1)]:
+        if len(cells) >= needed and all(any(map(str.isalpha, cells[column])) for column in (source, target)):
+            reading.skip(
+                number, f"looks like a pair, but stands above the header in {reading.unit} {sample[start - 1][0]}"
+            )
     for number, cells in chain(sample[start:], rows):
         if len(cells) != width or width < needed or not cells[source].strip():
             if not "".join(cells).strip():
