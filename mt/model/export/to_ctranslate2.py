@@ -19,7 +19,8 @@ import sentencepiece
 source = sentencepiece.SentencePieceProcessor(f"{{folder}}/source.spm")
 target = sentencepiece.SentencePieceProcessor(f"{{folder}}/target.spm")
 translator = ctranslate2.Translator(str(folder))  # compute_type="int8" is faster
-results = translator.translate_batch({pieces}, beam_size=4)
+# Without the patience, its search stops sooner than transformer-mt's, and scores a little lower.
+results = translator.translate_batch({pieces}, beam_size=4, patience=2)
 outputs = [target.decode(result.hypotheses[0]).replace("▁", " ") for result in results]
 """
 
