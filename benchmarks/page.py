@@ -60,7 +60,7 @@ def measure(url: str, process: subprocess.Popen, clients: int, requests: int) ->
         return sum(answer == wanted for answer, wanted in zip(answers, expected[n], strict=True))
 
     print(f"before the load: {resident_megabytes(process):.0f} MB")
-    for _ in range(3):
+    for _ in range(2):
         started = time.perf_counter()
         with ThreadPoolExecutor(clients) as pool:
             right = sum(pool.map(right_answers, range(clients)))

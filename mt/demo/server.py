@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from mt.console import say
+from mt.demo.limits import QUEUE
 from mt.demo.shelf import Shelf
 from mt.errors import UserError
 
@@ -26,6 +27,8 @@ def serve(
     here = Path.cwd() if os.access(".", os.W_OK) else None
     with tempfile.TemporaryDirectory(prefix="uploads-", dir=here, ignore_cleanup_errors=True) as uploads:
         os.environ |= {"GRADIO_TEMP_DIR": uploads, "GRADIO_ANALYTICS_ENABLED": "False"}
+        # Even with monitoring off, Gradio would keep 10,000 requests and tabulate them again after each one.
+        os.environ |= {"GRADIO_ANALYTICS_MAX_EVENTS": str(4 * QUEUE), "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(10**9)}
         from mt.demo.page import launch  # Gradio is slow to import, so only once the rest has proved sound
 
         page = launch(shelf, Path(uploads), host, port, share, auth)

@@ -3,8 +3,9 @@
 import random
 import re
 import time
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,14 @@ DETAILED_SENTENCES = 5
 class TranslateTab:
     def __init__(self, shelf: Shelf, jobs: Jobs) -> None:
         self.shelf, self.jobs = shelf, jobs
+        self.at_once = 1 if pick_device(shelf.device).type == "mps" else 2  # MPS is not safe in two threads
+        self._threads = ThreadPoolExecutor(self.at_once)
+
+    def _translating(self, handler: Callable) -> Callable:
+        """On the same few threads: each of Gradio's many would keep its own pool of freed memory."""
+        return guarded(
+            self.shelf, wraps(handler)(lambda *arguments: self._threads.submit(handler, *arguments).result())
+        )
 
     def build(self, page: gr.Blocks, timer: gr.Timer) -> None:
         shelf, first = self.shelf, self.shelf.first_direction()
@@ -61,12 +70,11 @@ class TranslateTab:
                 start, cancel = gr.Button("Translate the file"), gr.Button("Cancel the file")
             translated = gr.HTML(elem_id="translated-file")
 
-        at_once = 1 if pick_device(shelf.device).type == "mps" else 2  # MPS is not safe in two threads
-        translating: dict[str, Any] = {"concurrency_id": "translate", "concurrency_limit": at_once}
+        translating: dict[str, Any] = {"concurrency_id": "translate", "concurrency_limit": self.at_once}
         settings = [direction, model, beam, glossary]
         translate: dict[str, Any] = (
             {
-                "fn": guarded(shelf, self.answer),
+                "fn": self._translating(self.answer),
                 "inputs": [*settings, source, reference, unfolded],
                 "outputs": [output, result, details],
                 "show_progress_on": output,
@@ -100,7 +108,7 @@ class TranslateTab:
             [direction, model, listed],
             **QUIET,
         )
-        gr.api(guarded(shelf, self.api), api_name="translate", **translating)
+        gr.api(self._translating(self.api), api_name="translate", **translating)
 
     def api(self, text: str, direction: str, beam_size: int = 4) -> str:
         """Translate text with the direction's default model."""
