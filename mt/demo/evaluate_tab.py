@@ -28,7 +28,7 @@ class EvaluateTab:
     def build(self, tab: gr.Tab) -> None:
         shelf = self.shelf
         with gr.Row():
-            direction = direction_menu(shelf, elem_id="evaluate-direction")
+            direction = direction_menu(shelf, min_width=220, elem_id="evaluate-direction")
             beam = beam_slider()
             extras = gr.CheckboxGroup([TER, SWEEP_CHOICE], label="Also")
         with gr.Row():
