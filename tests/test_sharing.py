@@ -127,7 +127,7 @@ def test_files_that_unpack_too_far_are_refused(tmp_path):
     for name in ("a.gz", "a.zip"):
         with pytest.raises(UserError, match="unpacks to more"):
             limits.check_unpacked(tmp_path / name, public=False)
-    pd.DataFrame([["en", "de"], ["a" * 30_000] * 9]).to_excel("wide.xlsx")
+    pd.DataFrame([["a" * 30_000] * 9]).to_excel("wide.xlsx")
     with pytest.raises(UserError, match="over 200,000 characters"):
         list(read_pairs((Path("wide.xlsx"),), Direction("en", "de")))
     with pytest.raises(UserError, match="more than 10,000 rows"):
