@@ -73,10 +73,14 @@ class Direction(NamedTuple):
 
 
 def _code(language: str, script: str | None) -> str:
-    known = (code for code, facts in LANGUAGES.items() if language in (code, *facts.aliases))
-    language = next(known, language)  # `cn` or `cmn` must not pass for an unknown language, and be scored as one
+    language = known_code(language) or language  # or `cn` would be scored as an unknown language
     code = f"{language}-{script.title()}" if script else language
     return "zh" if code == "zh-Hans" else code
+
+
+def known_code(alias: str) -> str | None:
+    """Our code for the language that this code or name stands for."""
+    return next((code for code, facts in LANGUAGES.items() if alias in (code, *facts.aliases)), None)
 
 
 def name_of(language: str) -> str:

@@ -33,8 +33,8 @@ class Sentence(NamedTuple):
 
 
 class Translator:
-    def __init__(self, model: Model, direction: Direction, folder: Path) -> None:
-        self.model, self.direction, self.folder = model, direction, folder
+    def __init__(self, model: Model, direction: Direction) -> None:
+        self.model, self.direction = model, direction
         self._index = model.info.directions.index(direction)
         self._rarity = model.tokenizer.side(direction.source).rarity
         self._letter = script_of(direction.source) or _LETTER
@@ -46,7 +46,7 @@ class Translator:
         """Load a folder, a Marian model by its Hugging Face name, or by default the bundled model."""
         direction = Direction.parse(str(direction))
         folder = find_model(model, direction)
-        return cls(load_model(folder, pick_device(device)), direction, folder)
+        return cls(load_model(folder, pick_device(device)), direction)
 
     @property
     def device(self) -> str:

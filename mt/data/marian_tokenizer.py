@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mt.data.tokenizer import TOKENIZER, Tokenizer
+from mt.files import write_bytes
 
 VOCABULARY = "vocabulary.json"
 MODELS = ("source.spm", "target.spm")
@@ -55,6 +56,11 @@ class MarianTokenizer:
 
 
 AnyTokenizer = Tokenizer | MarianTokenizer
+
+
+def save_tokenizer(tokenizer: AnyTokenizer, folder: Path) -> None:
+    for name, content in tokenizer.files().items():
+        write_bytes(folder / name, content)
 
 
 def load_tokenizer(folder: Path) -> AnyTokenizer:

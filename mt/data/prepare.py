@@ -14,13 +14,13 @@ from mt.console import progress_bar, say
 from mt.data.catalog import Corpus, Rows, data_folder, default_corpus, find_corpus
 from mt.data.download import sha256_of
 from mt.data.fingerprints import save_seen
-from mt.data.marian_tokenizer import AnyTokenizer
+from mt.data.marian_tokenizer import AnyTokenizer, save_tokenizer
 from mt.data.pool import Pool
 from mt.data.readers import ReadOptions
 from mt.data.store import LENGTHS, MANIFEST, MAX_VOCAB_SIZE, TEST, TOKEN_TYPE, TOKENS, VALID, Store, save_pairs
 from mt.data.tokenizer import Tokenizer
 from mt.errors import UserError
-from mt.files import write_bytes, write_json
+from mt.files import write_json
 from mt.languages import Direction
 
 STORE_VERSION = 1  # part of the cache key: raise it when the same input would give another store
@@ -127,8 +127,7 @@ def _build(
         if pool.test:
             save_pairs(folder / TEST, pool.test, direction)
         sources = [asdict(report) for report in pool.reports()]
-    for name, content in tokenizer.files().items():
-        write_bytes(folder / name, content)
+    save_tokenizer(tokenizer, folder)
     manifest = {"key": key, "direction": str(direction), "cleaned": settings.clean, "trial": bool(settings.limit)}
     write_json(folder / MANIFEST, manifest | {"sources": sources, "pieces": pieces})
 

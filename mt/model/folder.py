@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from mt.data.marian_tokenizer import VOCABULARY, AnyTokenizer, load_tokenizer
+from mt.data.marian_tokenizer import VOCABULARY, AnyTokenizer, load_tokenizer, save_tokenizer
 from mt.data.tokenizer import TOKENIZER
 from mt.files import write_bytes
 from mt.model.info import ModelInfo, damaged
@@ -26,8 +26,7 @@ class Model(NamedTuple):
 def save_model(model: Model, folder: Path, quantised: bool = False) -> None:
     """Quantised, the weights take a quarter of the space."""
     weights = {name: tensor.cpu() for name, tensor in model.transformer.state_dict().items()}
-    for name, content in model.tokenizer.files().items():
-        write_bytes(folder / name, content)
+    save_tokenizer(model.tokenizer, folder)
     write_bytes(folder / WEIGHTS, safetensors.torch.save(_quantise(weights) if quantised else weights))
     model.info.write(folder)  # last, since this is what makes the folder a model
 

@@ -9,7 +9,7 @@ import torch
 
 from mt.data.marian_tokenizer import MODELS, MarianTokenizer
 from mt.errors import UserError
-from mt.languages import LANGUAGES, Direction
+from mt.languages import LANGUAGES, Direction, known_code
 from mt.model.config import Architecture, ModelConfig
 from mt.model.folder import Model
 from mt.model.info import ModelInfo
@@ -59,8 +59,7 @@ def _direction(folder: Path, name: str, wanted: Direction | None) -> Direction:
 
 
 def _language(code: str) -> str:
-    known = (language for language, facts in LANGUAGES.items() if code in (language, *facts.aliases))
-    return next(known, code if len(code) == 2 else "")
+    return known_code(code) or (code if len(code) == 2 else "")
 
 
 def _tokenizer(folder: Path, name: str, direction: Direction) -> MarianTokenizer:
