@@ -21,5 +21,5 @@ lint: .venv/.dev
 	@echo installed > $@
 
 .venv/.dev: .venv/.demo pyproject.toml
-	$(BIN)/python -m pip install -r requirements.txt -e ".[ctranslate2,dev]"
+	$(BIN)/python -m pip install -r requirements.txt -e ".[annotated,ctranslate2,dev]"
 	@echo installed > $@

@@ -6,6 +6,8 @@ import shutil
 import torch
 
 from mt.errors import UserError
+from mt.kernels.processor import vnni_lanes
+from mt.model.config import ModelConfig
 
 
 def pick_device(name: str | None = None) -> torch.device:
@@ -40,14 +42,46 @@ def cuda_remedy() -> str:
     )
 
 
-def training_precision(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware multiplies in it. Emulated, it is slower than float32."""
+def fastest_float(device: torch.device) -> torch.dtype:
+    """16 bits where the hardware multiplies in them. Emulated, they are slower than float32."""
     if device.type == "cuda":
-        fast = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-        fast = device.type == "cpu" and native and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        if torch.cuda.is_bf16_supported(including_emulation=False):
+            return torch.bfloat16
+        return torch.float16 if torch.cuda.get_device_capability(device) >= (7, 0) else torch.float32
+    native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    fast = device.type == "cpu" and native and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     return torch.bfloat16 if fast else torch.float32
+
+
+def training_precision(device: torch.device, name: str | None = None) -> torch.dtype:
+    """The precision of the model's matrix products: the named one, or else the fastest."""
+    has_int8 = device.type == "cpu" and vnni_lanes() > 0
+    if name == "int8" and not has_int8:
+        raise UserError("Training in int8 needs an x86 CPU with VNNI: leave out --precision.")
+    return getattr(torch, name) if name else torch.int8 if has_int8 else fastest_float(device)
+
+
+def tokens_that_fit(config: ModelConfig, device: torch.device) -> int:
+    """How many tokens to take through training at once.
+
+    Some drivers swap to the host's memory and crawl, in place of failing, so this does not wait to run out.
+    """
+    if device.type != "cuda":
+        return 2048 if device.type == "cpu" else 8192
+    free, _ = torch.cuda.mem_get_info(device)
+    allowed = torch.cuda.get_per_process_memory_fraction(device) * torch.cuda.get_device_properties(device).total_memory
+    return max(256, int(0.6 * min(free, allowed - torch.cuda.memory_reserved(device))) // bytes_for_a_token(config))
+
+
+def bytes_for_a_token(config: ModelConfig) -> int:
+    """What a pass in 16 bits keeps for a source and a target token together, with the loss's work on the logits."""
+    shape = config.architecture
+    layers = shape.encoder_layers * 36 + shape.decoder_layers * 60
+    return (
+        layers * shape.width
+        + 4 * shape.feed_forward * (shape.encoder_layers + shape.decoder_layers)
+        + 12 * config.vocab_size
+    )
 
 
 def describe(device: torch.device) -> str:

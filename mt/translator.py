@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from mt.model.finding import find_model
 from mt.model.folder import Model, load_model
 from mt.search.beam import SearchSettings
 from mt.search.explain import Explanation, explain
-from mt.search.sentences import Translation, search_sentences
+from mt.search.sentences import SentenceSearch, Translation
 from mt.text.glossary import Glossary, read_glossary
 from mt.text.masking import Masked, attempts, between
 from mt.text.normalise import ordinary, restore_case, simplify
@@ -33,20 +34,24 @@ class Sentence(NamedTuple):
 
 
 class Translator:
-    def __init__(self, model: Model, direction: Direction) -> None:
-        self.model, self.direction = model, direction
+    def __init__(self, model: Model, direction: Direction, exact: bool = False) -> None:
+        self.model, self.direction, self.exact = model, direction, exact
         self._index = model.info.directions.index(direction)
+        self._beam_search = SentenceSearch(model, self._index, exact)
         self._rarity = model.tokenizer.side(direction.source).rarity
         self._letter = script_of(direction.source) or _LETTER
 
     @classmethod
     def load(
-        cls, direction: str | Direction, model: str | Path | None = None, device: str | None = None
+        cls, direction: str | Direction, model: str | Path | None = None, device: str | None = None, exact: bool = False
     ) -> "Translator":
-        """Load a folder, a Marian model by its Hugging Face name, or by default the bundled model."""
+        """Load a folder, a Marian model by its Hugging Face name, or by default the bundled model.
+
+        If `exact`, it computes in float32 and prunes no hypothesis, which is many times slower.
+        """
         direction = Direction.parse(str(direction))
         folder = find_model(model, direction)
-        return cls(load_model(folder, pick_device(device)), direction)
+        return cls(load_model(folder, pick_device(device)), direction, exact)
 
     @property
     def device(self) -> str:
@@ -83,8 +88,14 @@ class Translator:
     def alternatives(self, text: str, beam_size: int = 4, glossary: Glossary = None) -> list[Sentence]:
         """Each sentence of the text, with up to `beam_size` different translations and their scores."""
         sentences = [sentence for line in _LINE.findall(text) for sentence in self._split(line)]
-        found = self._search(set(sentences), beam_size, glossary)
-        return [Sentence(sentence, found[sentence]) for sentence in sentences]
+        chosen, others = (self._search(set(sentences), beam_size, glossary, wide) for wide in (False, True))
+        return [
+            Sentence(
+                text,
+                [best := chosen[text][0], *(other for other in others[text] if other.text != best.text)][:beam_size],
+            )
+            for text in sentences
+        ]
 
     def explain(self, sentence: Sentence) -> Explanation | None:
         """The model's confidence and attention for a sentence's chosen translation. None if nothing was translated."""
@@ -102,42 +113,54 @@ class Translator:
     def _split(self, line: str) -> list[str]:
         return split_line(self._ordinary(line), self.direction.source)
 
-    def _search(self, sentences: set[str], beam_size: int, glossary: Glossary) -> dict[str, list[Translation]]:
+    def _search(
+        self, sentences: set[str], beam_size: int, glossary: Glossary, wide: bool = False
+    ) -> dict[str, list[Translation]]:
+        """Unless `wide`, only each sentence's first translation is sure to be there."""
         if not (isinstance(beam_size, Integral) and 1 <= beam_size <= MAX_BEAM_SIZE):
             raise UserError(f"The beam size must be a whole number from 1 to {MAX_BEAM_SIZE}, not {beam_size!r}.")
         terms = {self._ordinary(term): fixed for term, fixed in read_glossary(glossary, self.direction).items()}
         finder = SpanFinder(self.direction, {term: fixed for term, fixed in terms.items() if term})
         spans = {sentence: list(finder(sentence)) for sentence in sorted(sentences)}
-        return self._search_around(spans, SearchSettings(int(beam_size), n_best=int(beam_size)))
+        settings = SearchSettings(int(beam_size), n_best=int(beam_size) if wide else 1)
+        return self._search_around(spans, settings if wide or self.exact else settings.pruned())
 
     def _search_around(self, spans: dict[str, list[Span]], settings: SearchSettings) -> dict[str, list[Translation]]:
         """Translate the sentences so that their spans come through: whole where an attempt works, else in parts."""
         found: dict[str, list[Translation]] = {}
-        waiting = {text: attempts(text, spans[text]) for text in spans if self._has_words(*between(text, spans[text]))}
+        waiting: dict[str, Iterator[Masked]] = {
+            text: attempts(text, spans[text]) for text in spans if self._has_words(*between(text, spans[text]))
+        }
+        if settings.n_best < settings.beam_size:  # where the best candidate is at fault, the whole beam is asked next
+            firsts = {text: masked for text in waiting if (masked := next(waiting[text], None))}
+            found, settings = self._attempt(firsts, settings), SearchSettings(settings.beam_size, settings.beam_size)
+            waiting = {text: chain([firsts[text]], waiting[text]) for text in firsts if text not in found}
         while masks := {
             text: masked for text in waiting if text not in found and (masked := next(waiting[text], None))
         }:
-            inputs = [restore_case(masked.text, self._rarity, masked.shown) for masked in masks.values()]
-            results = search_sentences(self.model, self._index, inputs, settings)
-            for (text, masked), candidates in zip(masks.items(), results, strict=True):
-                if usable := self._usable(masked, candidates):
-                    found[text] = usable
+            found |= self._attempt(masks, settings)
         rest = {text: between(text, spans[text]) for text in spans if text not in found}
         gaps = sorted({gap.strip() for text in rest if spans[text] for gap in rest[text] if self._has_words(gap)})
         parts = self._search_around({gap: [] for gap in gaps}, settings) if gaps else {}
         return found | {text: [self._assemble(rest[text], spans[text], parts)] for text in rest}
 
+    def _attempt(self, masks: dict[str, Masked], settings: SearchSettings) -> dict[str, list[Translation]]:
+        inputs = [restore_case(masked.text, self._rarity, masked.shown) for masked in masks.values()]
+        found, whole_beam = {}, settings.n_best == settings.beam_size
+        for (text, masked), candidates in zip(masks.items(), self._beam_search(inputs, settings), strict=True):
+            stammers = [repeats(candidate.text) and not repeats(masked.text) for candidate in candidates]
+            if (whole_beam or not stammers[0]) and (usable := self._usable(masked, candidates, stammers)):
+                found[text] = usable
+        return found
+
     def _has_words(self, *texts: str) -> bool:
         return any(map(self._letter.search, texts))
 
-    def _usable(self, masked: Masked, candidates: list[Translation]) -> list[Translation]:
+    def _usable(self, masked: Masked, candidates: list[Translation], stammers: list[bool]) -> list[Translation]:
         """The different candidates that have every span. Those that stammer, where the source does not, come last."""
-        if not repeats(masked.text):
-            candidates = [
-                Translation(cut_loops(text), score) for text, score in sorted(candidates, key=lambda c: repeats(c.text))
-            ]
         usable: dict[str, Translation] = {}
-        for text, score in candidates:
+        for stammer, (text, score) in sorted(zip(stammers, candidates, strict=True), key=lambda pair: pair[0]):
+            text = cut_loops(text) if stammer else text
             if restored := masked.restore(polish(text, masked.text, self.direction.target)):
                 usable.setdefault(restored, Translation(restored, score))
         return list(usable.values())

@@ -22,6 +22,13 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("MT_DATA_DIR", raising=False)
 
 
+@pytest.fixture
+def two_threads():
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(1)
+
+
 @pytest.fixture(scope="session")
 def project(tmp_path_factory):
     """A folder in which `python train.py --direction zh-en` has learnt the toy language. Returns it and the console."""

@@ -10,15 +10,16 @@ from hypothesis import strategies as st
 
 from mt import UserError
 from mt.data import prepare as preparing
-from mt.data.batches import Pairs, make_batch, plan_epoch
+from mt.data.batches import Pairs, group_by_length, in_order, make_batch, plan_epoch
 from mt.data.fingerprints import fingerprint, fingerprints, load_seen
 from mt.data.holdout import hold_out, in_reserve
 from mt.data.prepare import DataSettings
 from mt.data.store import load_pairs
-from mt.data.tokenizer import END_ID, UNKNOWN_ID, Tokenizer
+from mt.data.tokenizers.base import END_ID, UNKNOWN_ID
+from mt.data.tokenizers.subwords import Subwords
 from mt.languages import Direction
 
-TOKENIZER = Tokenizer.learn([text for pair in toy_pairs("zh-en", 200) for text in pair], ["zh", "en"], 400)
+TOKENIZER = Subwords.learn([text for pair in toy_pairs("zh-en", 200) for text in pair], ["zh", "en"], 400)
 
 
 def prepare(direction, *data, **options):
@@ -161,23 +162,25 @@ def test_store_is_cached_by_content_and_settings(tmp_path, monkeypatch):
     assert prepare("de-en", write_table(data, "de-en", toy_pairs("de-en", 51))).key != first.key
 
 
-def test_an_epoch_uses_each_source_by_its_weight_and_keeps_to_the_budget():
+@pytest.mark.parametrize("grouping", [group_by_length, in_order])
+def test_an_epoch_uses_each_source_by_its_weight_and_keeps_to_the_budget(grouping):
     lengths = np.random.default_rng(0).integers(1, 40, size=(1000, 2))
     pairs, sources = Pairs.packed(np.zeros(lengths.sum()), lengths), [(500, 1), (100, 3), (400, 0.25)]
-    batches = plan_epoch(pairs, sources, 2, 300, [1, 0])
+    batches, *others = (plan_epoch(sources, 2, lambda rows: grouping(pairs, rows, 300), [1, n]) for n in (0, 0, 1))
     for direction in (0, 1):
         uses = np.bincount(np.concatenate([rows for way, rows in batches if way == direction]), minlength=1000)
         assert set(uses[:500]) == {1} and set(uses[500:600]) == {3} and (uses[600:].sum(), uses[600:].max()) == (100, 1)
-    assert max(len(rows) * lengths[rows].max() for _, rows in batches) <= 300
-    order = [
-        [rows.tolist() for _, rows in plan_epoch(pairs, sources, 2, 300, seed)] for seed in ([1, 0], [1, 0], [1, 1])
-    ]
+    if grouping is in_order:
+        assert max(lengths[rows[1:]].max(1).sum() for _, rows in batches) < 300
+    else:
+        assert max(len(rows) * lengths[rows].max() for _, rows in batches) <= 300
+    order = [[rows.tolist() for _, rows in epoch] for epoch in (batches, *others)]
     assert order[0] == order[1] != order[2]
 
 
 def test_labels_are_the_next_tokens_and_not_the_decoders_input():
     pairs = Pairs.of([[5, 1], [6, 7, 1]], [[8, 9, 1], [4, 1]])
-    batch = make_batch(pairs, np.arange(2), 0, random_transformer().config, "cpu")
-    assert batch.source.tolist() == [[5, 1, 0], [6, 7, 1]]
-    assert batch.decoder_input.flatten()[batch.positions].tolist() == [2, 8, 9, 2, 4]
-    assert batch.labels.tolist() == [8, 9, 1, 4, 1]
+    batch = make_batch(pairs, np.array([1, 0]), 0, random_transformer().config)
+    assert (batch.source.ids.tolist(), batch.source.positions.tolist()) == ([6, 7, 1, 5, 1], [0, 1, 2, 0, 1])
+    assert batch.decoder_input.ids.tolist() == [2, 4, 2, 8, 9]
+    assert batch.labels.tolist() == [4, 1, 8, 9, 1]

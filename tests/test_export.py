@@ -8,7 +8,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from mt import Translator
 from mt.data.readers import read_lines
-from mt.data.tokenizer import END_ID, PAD_ID, Tokenizer
+from mt.data.tokenizers.base import END_ID, PAD_ID
+from mt.data.tokenizers.subwords import Subwords
 from mt.demo.shelf import examples
 from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
@@ -25,7 +26,7 @@ KINDS = ["transformers", "ctranslate2"]
 @torch.no_grad()
 def test_both_libraries_give_our_probabilities_in_the_chosen_direction(command, norm, tied):
     pairs, directions = toy_pairs("de-en", 50), [Direction("de", "en"), Direction("en", "de")]
-    tokenizer = Tokenizer.learn([text for pair in pairs for text in pair], directions[0], 330)
+    tokenizer = Subwords.learn([text for pair in pairs for text in pair], directions[0], 330)
     shape = Architecture(2, 1, 16, 2, 32, norm, tied_embeddings=tied)
     config = ModelConfig(len(tokenizer), PAD_ID, END_ID, (tokenizer.start_id("en"), tokenizer.start_id("de")), shape)
     model = randomised(Transformer(config))

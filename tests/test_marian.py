@@ -16,6 +16,7 @@ from mt import Translator, UserError
 from mt.demo.shelf import Shelf
 from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
+from mt.model.packing import Tokens
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 PAIRS = toy_pairs("en-zh", 700)
@@ -90,12 +91,14 @@ def assert_same_ids_and_logits(folder, direction, tokenizer, model, source, targ
     reader, writer = map(ours.tokenizer.side, direction.split("-"))
     assert (reader.encode([source]), writer.encode([target])) == (batch.input_ids.tolist(), batch.labels.tolist())
     with torch.no_grad():
-        decoder_input = torch.tensor([[ours.info.config.start_ids[0], *writer.encode([target])[0][:-1]]])
-        output = ours.transformer.output_layer(0)
-        logits = output.logits(ours.transformer(batch.input_ids, decoder_input))
+        decoder_input = Tokens.of([[ours.info.config.start_ids[0], *writer.encode([target])[0][:-1]]])
+        pieces = ours.transformer.pieces(0)
+        logits = ours.transformer.output_layer(pieces)(
+            ours.transformer(Tokens.of(batch.input_ids.tolist()), decoder_input)
+        )
         expected = model.eval()(**batch).logits
-    assert tokenizer.pad_token_id not in output.ids and len(output.ids) == expected.size(2) - 1
-    torch.testing.assert_close(logits, expected[..., output.ids], atol=1e-4, rtol=0)
+    assert tokenizer.pad_token_id not in pieces and len(pieces) == expected.size(2) - 1
+    torch.testing.assert_close(logits, expected[0, :, pieces], atol=1e-4, rtol=0)
 
 
 @needs_corpora

@@ -9,56 +9,48 @@ from mt import Translator, UserError, devices
 from mt.model.config import SIZES, ModelConfig
 from mt.model.export.to_transformers import as_transformers
 from mt.model.folder import load_model, save_model
-from mt.model.layers import Dropout, KeyValueCache
+from mt.model.packing import Tokens
 from mt.model.transformer import Transformer
 
-SOURCE = torch.tensor([[5, 6, 7, 8, 1], [9, 4, 1, 0, 0]])
-TARGET = torch.tensor([[2, 11, 12, 13], [2, 14, 15, 16]])
+SOURCE, TARGET = [[5, 6, 7, 8, 1], [9, 4, 1]], [[2, 11, 12, 13], [2, 14, 15, 16]]
 CPU = torch.device("cpu")
 SHAPES = [{"norm": norm, "tied_embeddings": tied} for norm in ("pre", "post") for tied in (True, False)]
 
 
+def states(model, source=SOURCE, target=TARGET):
+    return model(Tokens.of(source), Tokens.of(target))
+
+
 @pytest.mark.parametrize("shape", SHAPES)
-def test_padding_changes_nothing(shape):
+def test_other_sentences_change_nothing(shape):
     model = random_transformer(**shape)
-    torch.testing.assert_close(model(SOURCE, TARGET)[1], model(SOURCE[1:, :3], TARGET[1:])[0])
+    torch.testing.assert_close(states(model)[4:6], states(model, SOURCE[1:], [TARGET[1][:2]]))
 
 
 def test_decoder_cannot_see_ahead():
-    model, changed = random_transformer(), TARGET.clone()
-    changed[:, 2] = 3
-    before, after = model(SOURCE, TARGET), model(SOURCE, changed)
-    torch.testing.assert_close(before[:, :2], after[:, :2])
-    assert not torch.allclose(before[:, 2:], after[:, 2:])
+    model = random_transformer()
+    before, after = states(model, SOURCE[:1], TARGET[:1]), states(model, SOURCE[:1], [[2, 11, 3, 13]])
+    torch.testing.assert_close(before[:2], after[:2])
+    assert not torch.allclose(before[2:], after[2:])
 
 
 def test_source_is_not_causally_masked():
-    model, changed = random_transformer(), SOURCE.clone()
-    changed[0, 3] = 3
-    first_keys = [model.encode(source).keys_values[0][0, 0, :, 0] for source in (SOURCE, changed)]
-    assert not torch.allclose(*first_keys)
-    assert not torch.allclose(model(SOURCE, TARGET)[0, 0], model(changed, TARGET)[0, 0])
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("sizes", [[1, 1, 1, 1], [1, 2, 1]])
-@torch.no_grad()
-def test_cached_decoding_equals_uncached(shape, sizes):
-    model = random_transformer(**shape)
-    memory, caches = model.encode(SOURCE), [KeyValueCache(4) for _ in model.decoder]
-    steps = [model.decode(part, memory, caches) for part in TARGET.split(sizes, dim=1)]
-    torch.testing.assert_close(torch.cat(steps, dim=1), model(SOURCE, TARGET))
+    model, changed = random_transformer(), [[5, 6, 7, 3, 1], SOURCE[1]]
+    assert not torch.allclose(*(model.encode(Tokens.of(source))[0][0] for source in (SOURCE, changed)))
+    assert not torch.allclose(states(model)[0], states(model, changed)[0])
 
 
 @pytest.mark.parametrize("shape", [*SHAPES, {"norm": "post", "activation": "swish"}, {"activation": "gelu"}])
 @torch.no_grad()
 def test_same_logits_as_marian_and_pegasus(shape):
-    model = random_transformer(**shape)
+    model, padded = random_transformer(**shape), torch.tensor([SOURCE[0], [*SOURCE[1], 0, 0]])
     model.output_bias.normal_()
-    theirs, output = as_transformers(model, 0), model.output_layer(0)
+    theirs, pieces = as_transformers(model, 0), model.pieces(0)
     assert theirs.config.model_type == ("marian" if shape.get("norm") == "post" else "pegasus")
-    expected = theirs(input_ids=SOURCE, attention_mask=SOURCE != 0, decoder_input_ids=TARGET).logits
-    torch.testing.assert_close(output.logits(model(SOURCE, TARGET)), expected[..., output.ids], atol=1e-4, rtol=0)
+    expected = theirs(input_ids=padded, attention_mask=padded != 0, decoder_input_ids=torch.tensor(TARGET)).logits
+    torch.testing.assert_close(
+        model.output_layer(pieces)(states(model)), expected.flatten(0, 1)[:, pieces], atol=1e-4, rtol=0
+    )
     assert expected[..., ~model.output_mask[0]].max() < -1000
 
 
@@ -67,14 +59,6 @@ def test_the_papers_sizes(size, millions):
     with torch.device("meta"):
         model = Transformer(ModelConfig(37_000, 0, 1, (2,), SIZES[size]))
     assert round(sum(weight.numel() for weight in model.parameters()) / 1e6) == millions
-
-
-def test_dropout_keeps_the_mean_and_rests_in_evaluation():
-    torch.manual_seed(0)
-    dropout, ones = Dropout(0.3), torch.ones(333, 1001)
-    assert (dropout(ones) == 0).float().mean() == pytest.approx(0.3, abs=0.005)
-    assert dropout(ones).mean() == pytest.approx(1, abs=0.005)
-    assert torch.equal(dropout.eval()(ones), ones)
 
 
 def test_quantised_folder_is_small_and_translates_alike(toy_run, tmp_path):
@@ -130,8 +114,32 @@ def test_nvidia_card_with_a_cpu_build_gets_the_remedy(monkeypatch):
         devices.pick_device("cuda:7")
 
 
-def test_the_gpu_branches_agree_with_the_cpu_ones(monkeypatch):
-    model = random_transformer()
-    expected = model(SOURCE, TARGET)
-    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
-    torch.testing.assert_close(model(SOURCE, TARGET), expected)
+@pytest.mark.parametrize(
+    ("bfloat16", "generation", "expected"), [(True, 8, "bfloat16"), (False, 7, "float16"), (False, 6, "float32")]
+)
+def test_precision_follows_the_card(monkeypatch, bfloat16, generation, expected):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: bfloat16)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (generation, 0))
+    assert devices.training_precision(torch.device("cuda")) == getattr(torch, expected)
+    with pytest.raises(UserError, match="VNNI"):
+        devices.training_precision(torch.device("cuda"), "int8")
+
+
+@pytest.mark.parametrize("size", ["small", "base"])
+def test_memory_estimate_covers_what_a_pass_keeps(size):
+    model, kept = Transformer(ModelConfig(300, 0, 1, (2,), SIZES[size]), 0.1), {}
+
+    def note(tensor):
+        kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor
+
+    totals = []
+    for count in (1, 3):  # the difference leaves out the weights
+        kept.clear()
+        with (
+            torch.autocast("cpu", torch.bfloat16),
+            torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor),
+        ):
+            states(model, [[5] * 10] * count, [[5] * 10] * count)
+        totals.append(sum(kept.values()))
+    assert 0.5 < (totals[1] - totals[0]) / 20 / devices.bytes_for_a_token(model.config) < 1

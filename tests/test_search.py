@@ -3,24 +3,31 @@ from itertools import product
 import pytest
 import torch
 from helpers import random_transformer
-from torch.nn.utils.rnn import pad_sequence
 
+from mt.model.packing import Tokens
 from mt.search.beam import SearchSettings, beam_search
+from mt.search.scorer import Scorer
 
 END, START = 1, 2
 SENTENCES = [[3, 4, 5, 3, 4, 5, 1], [5, 1], [4, 4, 3, 1], [1]]
 
 
-def batch(sentences):
-    return pad_sequence([torch.tensor(sentence) for sentence in sentences], batch_first=True)
+@pytest.fixture(params=["plain", "kernels"])
+def search(request, monkeypatch):
+    """Search in float32, with torch's operations or with the kernels."""
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    return lambda model, sentences, settings: beam_search(
+        Scorer(model, 0, request.param == "plain"), Tokens.of(sentences), settings
+    )
 
 
 @torch.no_grad()
 def log_probabilities(model, source, ids):
     """Without any cache: (positions, vocabulary)."""
-    output = model.output_layer(0)
-    table = torch.full((len(ids) + 1, model.config.vocab_size), -torch.inf)
-    table[:, output.ids] = output.logits(model(batch([source]), batch([[START, *ids]]))[0]).log_softmax(-1)
+    pieces, table = model.pieces(0), torch.full((len(ids) + 1, model.config.vocab_size), -torch.inf)
+    table[:, pieces] = model.output_layer(pieces)(model(Tokens.of([source]), Tokens.of([[START, *ids]]))).log_softmax(
+        -1
+    )
     return table
 
 
@@ -31,18 +38,19 @@ def score(model, source, ids, penalty=1.0):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("penalty", "n_best"), [(0.0, 1), (1.0, 1), (0.6, 7), (1.0, 120)])
-def test_wide_beam_equals_exhaustive_search(seed, penalty, n_best):
+def test_wide_beam_equals_exhaustive_search(search, seed, penalty, n_best):
     model, source = random_transformer(vocab_size=6, seed=seed), SENTENCES[seed]
     everything = [list(ids) for length in range(1, 5) for ids in product([3, 4, 5], repeat=length)]
     expected = sorted(((score(model, source, ids, penalty), ids) for ids in everything), reverse=True)[:n_best]
     settings = SearchSettings(len(everything), n_best, penalty, length_ratio=0, length_margin=5)
-    (found,) = beam_search(model, batch([source]), 0, settings)
+    (found,) = search(model, [source], settings)
+    found = found[:n_best]
     assert [hypothesis.ids for hypothesis in found] == [ids for _, ids in expected]
     assert [hypothesis.score for hypothesis in found] == pytest.approx([value for value, _ in expected], abs=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_beam_of_one_is_greedy(seed):
+def test_beam_of_one_is_greedy(search, seed):
     model, source, ids = random_transformer(vocab_size=8, seed=seed), SENTENCES[2], []
     while len(ids) < 3 * len(source) + 9:
         choices = log_probabilities(model, source, ids)[-1]
@@ -50,15 +58,15 @@ def test_beam_of_one_is_greedy(seed):
         if choices.argmax() == END:
             break
         ids.append(int(choices.argmax()))
-    assert beam_search(model, batch([source]), 0, SearchSettings(1))[0][0].ids == ids
+    assert search(model, [source], SearchSettings(1))[0][0].ids == ids
 
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("beam_size", [1, 4])
-def test_alone_equals_in_a_batch_and_cached_scores_equal_uncached(seed, beam_size):
+def test_alone_equals_in_a_batch_and_cached_scores_equal_uncached(search, seed, beam_size):
     model, settings = random_transformer(vocab_size=8, seed=seed), SearchSettings(beam_size, beam_size)
-    for source, together in zip(SENTENCES, beam_search(model, batch(SENTENCES), 0, settings), strict=True):
-        (alone,) = beam_search(model, batch([source]), 0, settings)
+    for source, together in zip(SENTENCES, search(model, SENTENCES, settings), strict=True):
+        (alone,) = search(model, [source], settings)
         assert [ids for ids, _ in together] == [ids for ids, _ in alone]
         assert len({tuple(ids) for ids, _ in together}) == beam_size
         assert [value for _, value in together] == pytest.approx(
@@ -66,16 +74,33 @@ def test_alone_equals_in_a_batch_and_cached_scores_equal_uncached(seed, beam_siz
         )
 
 
-def test_length_limit_follows_each_source():
+def test_length_limit_follows_each_source(search):
     model = random_transformer()
     model.output_bias[END] = -100
-    found = beam_search(model, batch(SENTENCES), 0, SearchSettings(3))
-    assert [len(best.ids) + 1 for (best,) in found] == [3 * len(source) + 10 for source in SENTENCES]
+    found = search(model, SENTENCES, SearchSettings(3))
+    assert [len(best.ids) + 1 for best, *_ in found] == [3 * len(source) + 10 for source in SENTENCES]
 
 
-def test_never_empty_nor_only_spaces_nor_masked():
+def test_never_empty_nor_only_spaces_nor_masked(search):
     model = random_transformer()
     model.output_bias[[END, 3, 4]] = torch.tensor([100.0, 50.0, 200.0])
     model.output_mask[0, 4] = False
-    for found in beam_search(model, batch(SENTENCES), 0, SearchSettings(4, 4, blank_ids=[3])):
+    for found in search(model, SENTENCES, SearchSettings(4, 4, blank_ids=[3])):
         assert all(set(ids) - {3} and 4 not in ids for ids, _ in found)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pruned_search_in_8_bits_is_the_same_alone_and_in_a_batch(seed):
+    scorer, settings = Scorer(random_transformer(seed=seed), 0), SearchSettings().pruned()
+    together = beam_search(scorer, Tokens.of(SENTENCES), settings)
+    assert [found[0].ids for found in together] == [
+        beam_search(scorer, Tokens.of([s]), settings)[0][0].ids for s in SENTENCES
+    ]
+
+
+def test_no_margin_leaves_only_the_greedy_path(search):
+    model = random_transformer(vocab_size=8)
+    narrow, greedy = (
+        search(model, SENTENCES, settings) for settings in (SearchSettings(margin=1e-4), SearchSettings(1))
+    )
+    assert [[ids for ids, _ in found] for found in narrow] == [[ids for ids, _ in found] for found in greedy]

@@ -1,6 +1,7 @@
 import json
 import random
 import re
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +11,17 @@ import torch
 from helpers import random_transformer, run, toy_pairs, write_table
 
 from mt import Translator
-from mt.data.batches import Pairs, make_batch
+from mt.data.batches import Pairs
 from mt.languages import Direction
 from mt.model.config import Architecture, ModelConfig
 from mt.model.finding import default_model
 from mt.model.folder import load_model
+from mt.model.packing import Tokens
 from mt.model.transformer import Transformer
 from mt.search.beam import SearchSettings, beam_search
-from mt.training import learner as learning
+from mt.search.scorer import Scorer
 from mt.training.learner import Learner
-from mt.training.loss import SmoothedCrossEntropy
-from mt.training.optimisers import Muon
+from mt.training.optimisers import orthogonalise
 from mt.training.recipe import Recipe, fit_recipe
 from mt.training.team import Team
 from mt.training.validation import Scores, Validator
@@ -42,61 +43,76 @@ def test_tiny_model_learns_to_copy(optimiser, norm):
     learner = Learner(model, pairs, recipe, Team(CPU))
     for step in range(400):
         learner.step(step, 0, np.arange(50) + 50 * (step % 40), recipe.learning_rate_at((step + 0.5) / 400))
-    found = beam_search(model.eval(), pairs.padded(np.arange(2000, 2100), 0, 0), 0, SearchSettings())
-    assert sum([*best.ids, 1] == unseen for (best,), unseen in zip(found, sentences[2000:], strict=True)) >= 95
-
-
-def test_loss_and_gradient_equal_torchs():
-    torch.manual_seed(0)
-    logits, labels = torch.randn(9, 7, requires_grad=True), torch.randint(7, (9,))
-    smoothed, plain = SmoothedCrossEntropy.apply(logits, labels, 0.1)
-    expected = torch.nn.functional.cross_entropy(logits, labels, reduction="sum", label_smoothing=0.1)
-    torch.testing.assert_close(smoothed, expected)
-    torch.testing.assert_close(plain, torch.nn.functional.cross_entropy(logits, labels, reduction="sum"))
-    torch.testing.assert_close(*(torch.autograd.grad(loss / 3, logits) for loss in (smoothed, expected)))
+    found = beam_search(Scorer(model.eval(), 0), Tokens.of(sentences[2000:]), SearchSettings())
+    assert sum([*best.ids, 1] == unseen for (best, *_), unseen in zip(found, sentences[2000:], strict=True)) >= 95
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (16, 48), (48, 16)])
-def test_batched_muon_follows_torchs(shape):
-    torch.manual_seed(0)
-    ours = torch.nn.Parameter(torch.zeros(3 * shape[0], shape[1]))
-    theirs = [torch.nn.Parameter(torch.zeros(shape)) for _ in range(3)]
-    optimisers = [
-        Muon([{"params": [ours], "block": shape, "lr": 0.1}], 0.1, torch.float32),
-        torch.optim.Muon(theirs, lr=0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-    ]
-    for _ in range(3):
-        ours.grad = torch.randn_like(ours)
-        for weight, gradient in zip(theirs, ours.grad.chunk(3), strict=True):
-            weight.grad = gradient.clone()
-        for optimiser in optimisers:
-            optimiser.step()
-    assert (ours - torch.cat(theirs)).norm() < 0.05 * ours.norm()  # torch's rounds to bfloat16
+@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16, torch.float16])
+def test_orthogonalising_keeps_the_directions_and_evens_their_sizes(shape, precision):
+    left, _, right = torch.linalg.svd(torch.randn(3, *shape), full_matrices=False)
+    result = orthogonalise(left * torch.logspace(-1.3, 0, 16) @ right * 1e-6, precision).float()
+    assert (result - left @ right).norm(dim=(1, 2)).max() < 0.3 * 16**0.5
+    assert not orthogonalise(torch.zeros(1, *shape), precision).any()
 
 
 def test_out_of_memory_shrinks_the_parts_and_keeps_the_update(monkeypatch):
-    monkeypatch.setattr(learning, "training_precision", lambda _: torch.float32)
     _, pairs = copy_task(37)
-    whole, parts = (Learner(random_transformer(), pairs, Recipe(), Team(CPU)) for _ in range(2))
-    expected = whole.step(0, 0, np.arange(37), 0.0)
+    whole, parts = (Learner(random_transformer(), pairs, Recipe(precision="float32"), Team(CPU)) for _ in range(2))
+    expected, passes = whole.step(0, 0, np.arange(37), 0.0), parts.passes.run
 
-    def limited(pairs, rows, *others):
-        if len(rows) > 10:
+    def limited(batches, *others):
+        if len(batches[0].source.lengths) > 10:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        return make_batch(pairs, rows, *others)
+        return passes(batches, *others)
 
-    monkeypatch.setattr(learning, "make_batch", limited)
-    assert parts.step(0, 0, np.arange(37), 0.0) == pytest.approx(expected)
-    for first, second in zip(whole.transformer.parameters(), parts.transformer.parameters(), strict=True):
-        torch.testing.assert_close(first.grad, second.grad)
+    monkeypatch.setattr(parts.passes, "run", limited)
+    torch.testing.assert_close(parts.step(0, 0, np.arange(37), 0.0), expected)
+    torch.testing.assert_close(parts.state(), whole.state())
 
 
-def test_step_with_a_loss_that_is_not_finite_changes_nothing():
-    learner = Learner(random_transformer(), copy_task(9)[1], Recipe(), Team(CPU))
-    before = [weight.clone() for weight in learner.transformer.parameters()]
+def test_workers_make_the_update_of_one(two_threads):
+    two = Learner(random_transformer(), copy_task(37)[1], Recipe(precision="float32", consistency=1), Team(CPU))
+    loss = two.step(0, 0, np.arange(37), 0.0)
+    torch.set_num_threads(1)
+    one = Learner(random_transformer(), two.pairs, two.recipe, Team(CPU))
+    assert (two.passes.workers, one.passes.workers) == (2, 1)
+    torch.testing.assert_close(one.step(0, 0, np.arange(37), 0.0), loss)
+    torch.testing.assert_close(one.state(), two.state())
+
+
+@pytest.mark.parametrize("precision", [None, "bfloat16"])
+def test_step_with_a_loss_that_is_not_finite_changes_nothing(precision):
+    learner = Learner(random_transformer(), copy_task(9)[1], Recipe(precision=precision), Team(CPU))
+    learner.step(0, 0, np.arange(9), 0.1)
     learner.transformer.output_bias[5] = torch.nan
-    assert learner.step(0, 0, np.arange(9), 0.1) is None
-    assert all(map(torch.equal, before, learner.transformer.parameters()))
+    before = learner.state()
+    assert learner.step(1, 0, np.arange(9), 0.1)[0].isnan()
+    torch.testing.assert_close(learner.state(), before, equal_nan=True)
+
+
+def test_float16_halves_its_loss_scale_until_the_gradients_fit():
+    half, single = (
+        Learner(random_transformer(), copy_task(9)[1], Recipe(precision=name), Team(CPU))
+        for name in ("float16", "float32")
+    )
+    half.loss_scale.fill_(2.0**26)
+    skipped = next(step for step in range(20) if half.step(step, 0, np.arange(9), 0.0)[0].isfinite())
+    assert skipped > 2 and half.state()["loss_scale"] == pytest.approx(2.0 ** (26 - skipped), rel=0.01)
+    single.step(0, 0, np.arange(9), 0.0)
+    ours, expected = (learner.state()["optimiser1/0.velocity"] for learner in (half, single))
+    assert (ours - expected).norm() < 0.02 * expected.norm()
+
+
+def test_gpu_step_never_reads_a_result(monkeypatch):
+    """The meta device has no values, so reading one, or a shape that depends on them, is an error."""
+    model, meta = random_transformer(), torch.device("meta")
+    pieces = model.pieces(0)
+    monkeypatch.setattr(Transformer, "pieces", lambda *_: pieces)
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
+    learner = Learner(model.to(meta), copy_task(9)[1], Recipe(precision="float16", consistency=1), Team(meta))
+    loss, tokens = learner.step(0, 0, np.arange(9), 0.1)
+    assert loss.is_meta and tokens == learner.pairs.lengths[:, 1].sum()
 
 
 def test_validation_uses_no_dropout_and_returns_to_training_mode(toy_run):

@@ -9,7 +9,6 @@ import pytest
 from helpers import posix_only, run
 
 from mt import Translator, UserError
-from mt import translator as translating
 from mt.demo.shelf import examples
 from mt.evaluation.scores import score
 from mt.languages import Direction
@@ -28,22 +27,24 @@ def pretend(monkeypatch):
     def call(direction, text, model=lambda sentence: [f"[{sentence}]"], **options):
         given = []
 
-        def search(_, index, sentences, settings):
+        def search(_, sentences, settings):
             given.extend(sentences)
             return [[Translation(output, -1.0) for output in model(sentence)] for sentence in sentences]
 
-        monkeypatch.setattr(translating, "search_sentences", search)
+        monkeypatch.setattr(searching.SentenceSearch, "__call__", search)
         return load(direction).translate([text], **options)[0], given
 
     return call
 
 
 @pytest.mark.parametrize("direction", ["zh-en", "en-zh", "de-en", "en-de"])
-def test_bundled_models_translate(direction):
+def test_bundled_models_translate(direction, two_threads):
     sources, references = zip(*examples(Direction.parse(direction)), strict=True)
     outputs = load(direction).translate(sources)
     assert score(outputs, [[reference] for reference in references], direction[3:])["bleu"] > 20
     assert outputs == [load(direction).translate([source])[0] for source in sources]
+    exact = Translator.load(direction, exact=True).translate(sources)
+    assert sum(map(str.__eq__, outputs, exact)) >= 0.8 * len(sources)
 
 
 def test_bundled_folders_are_small_and_have_cards():
@@ -186,7 +187,7 @@ def test_search_halves_a_batch_that_does_not_fit(monkeypatch):
     expected = load("de-en").translate(sources)
 
     def limited(model, source, *others):
-        if len(source) > 3:
+        if len(source.lengths) > 3:
             raise RuntimeError("MPS backend out of memory")
         return search(model, source, *others)
 

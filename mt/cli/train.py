@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mt.cli.arguments import add_device, add_direction, add_reading, command_line, number
 from mt.model.config import SIZES
+from mt.training.references import RECIPES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--save-every", type=count, metavar="STEPS", help="(default: every two minutes, and at each validation)")
 
     add = parser.add_argument_group("model and recipe").add_argument
+    add("--recipe", choices=list(RECIPES), help="a tutorial's settings, to compare with (default: default)")
     add("--init", metavar="M", help="fine-tune this model: a folder, bundled, or a Hugging Face name")
     add("--both-directions", action="store_const", const=True, help="one model for the direction and its reverse")
     add("--size", choices=list(SIZES))
@@ -50,6 +52,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--separate-embeddings", dest="tied_embeddings", action="store_const", const=False, help="(default: tied)")
     add("--dropout", type=number(float, 0, 0.9), metavar="P")
     add("--label-smoothing", type=number(float, 0, 0.9), metavar="P", help="(default: 0.1)")
+    add(
+        "--consistency",
+        type=number(float, 0, 100),
+        metavar="W",
+        help="weight of the loss between two dropouts; 0 is off",
+    )
+    add("--precision", choices=["int8", "bfloat16", "float16", "float32"], help="(default: the device's fastest)")
     add("--optimiser", choices=["muon", "adamw"], help="(default: muon)")
     add("--learning-rate", type=number(float, 1e-9), metavar="RATE", help="at its peak")
     add("--batch-tokens", type=number(int, 16, 10**7), metavar="N", help="in each update, over all devices")

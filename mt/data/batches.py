@@ -1,13 +1,12 @@
-"""Length-sorted batches, in an order that follows from the seed and the epoch alone."""
+"""Batches, in an order that follows from the seed and the epoch alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from mt.model.config import ModelConfig
+from mt.model.packing import Tokens
 
 
 class Pairs(NamedTuple):
@@ -26,29 +25,24 @@ class Pairs(NamedTuple):
         sentences = [sentence for pair in zip(sources, targets, strict=True) for sentence in pair]
         return cls.packed(np.concatenate(sentences), np.array([len(s) for s in sentences]).reshape(-1, 2))
 
-    def padded(self, rows: np.ndarray, side: int, pad_id: int) -> Tensor:
-        """(rows, longest): these sentences, padded on the right."""
-        lengths = self.lengths[rows, side, None]
-        steps = np.arange(lengths.max())
-        ids = self.tokens.take(self.starts[rows, side, None] + steps, mode="clip")
-        return torch.from_numpy(np.where(steps < lengths, ids, pad_id).astype(np.int64))
+    def side(self, rows: np.ndarray, side: int) -> Tokens:
+        lengths = self.lengths[rows, side].astype(np.int64)
+        places = (self.starts[rows, side] - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())
+        return Tokens(self.tokens[places].astype(np.int64), lengths)
 
 
 class Batch(NamedTuple):
     direction: int  # 0 as the pairs are stored, 1 the other way round
-    source: Tensor  # (sentences, source length)
-    decoder_input: Tensor  # (sentences, target length): the start token, then the target without its last token
-    positions: Tensor  # (tokens,): where the flattened target is not padding
-    labels: Tensor  # (tokens,): the target at those positions
+    source: Tokens
+    decoder_input: Tokens  # of each sentence: the start token, then the target without its last token
+    labels: np.ndarray  # the target's ids
 
 
-def make_batch(pairs: Pairs, rows: np.ndarray, direction: int, config: ModelConfig, device: torch.device) -> Batch:
-    source = pairs.padded(rows, direction, config.pad_id)
-    target = pairs.padded(rows, 1 - direction, config.pad_id)
-    decoder_input = torch.nn.functional.pad(target[:, :-1], (1, 0), value=config.start_ids[direction])
-    positions = (target.flatten() != config.pad_id).nonzero().squeeze(1)
-    tensors = (source, decoder_input, positions, target.flatten()[positions])
-    return Batch(direction, *(tensor.to(device) for tensor in tensors))
+def make_batch(pairs: Pairs, rows: np.ndarray, direction: int, config: ModelConfig) -> Batch:
+    target = pairs.side(rows, 1 - direction)
+    shifted = np.roll(target.ids, 1)
+    shifted[target.starts[:-1]] = config.start_ids[direction]
+    return Batch(direction, pairs.side(rows, direction), Tokens(shifted, target.lengths), target.ids)
 
 
 def cut(lengths: np.ndarray, budget: int) -> list[slice]:
@@ -71,10 +65,16 @@ def group_by_length(pairs: Pairs, rows: np.ndarray, budget: int) -> list[np.ndar
     return [rows[run] for run in cut(longest[order], budget)]
 
 
+def in_order(pairs: Pairs, rows: np.ndarray, budget: int) -> list[np.ndarray]:
+    """Group these rows as they come, with about `budget` tokens on the longer sides of each group."""
+    filled = pairs.lengths[rows].max(1).cumsum(dtype=np.int64) // budget
+    return np.split(rows, np.flatnonzero(np.diff(filled)) + 1)
+
+
 def plan_epoch(
-    pairs: Pairs, sources: Sequence[tuple[int, float]], directions: int, budget: int, seed: Sequence[int]
+    sources: Sequence[tuple[int, float]], directions: int, group: Callable[[np.ndarray], list], seed: Sequence[int]
 ) -> list[tuple[int, np.ndarray]]:
-    """One epoch as (direction, rows) batches.
+    """One epoch as (direction, rows) batches, which `group` makes of the shuffled rows.
 
     `sources` gives each source's number of pairs and its weight: how often an epoch uses each of them.
     """
@@ -87,5 +87,5 @@ def plan_epoch(
             first += count
         rows = np.concatenate(drawn)
         random.shuffle(rows)
-        batches += [(direction, group) for group in group_by_length(pairs, rows, budget)]
+        batches += [(direction, batch) for batch in group(rows)]
     return [batches[index] for index in random.permutation(len(batches))]

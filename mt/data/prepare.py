@@ -14,17 +14,19 @@ from mt.console import progress_bar, say
 from mt.data.catalog import Corpus, Rows, data_folder, default_corpus, find_corpus
 from mt.data.download import sha256_of
 from mt.data.fingerprints import save_seen
-from mt.data.marian_tokenizer import AnyTokenizer, save_tokenizer
 from mt.data.pool import Pool
 from mt.data.readers import ReadOptions
 from mt.data.store import LENGTHS, MANIFEST, MAX_VOCAB_SIZE, TEST, TOKEN_TYPE, TOKENS, VALID, Store, save_pairs
-from mt.data.tokenizer import Tokenizer
+from mt.data.tokenizers import Tokenizer, save_tokenizer
+from mt.data.tokenizers.subwords import Subwords
+from mt.data.tokenizers.words import WordPieces, Words
 from mt.errors import UserError
 from mt.files import write_json
 from mt.languages import Direction
 
 STORE_VERSION = 1  # part of the cache key: raise it when the same input would give another store
 TOKENIZER_SAMPLE = 150_000  # pairs
+TOKENIZERS = {"subwords": Subwords, "words": Words, "bert": WordPieces}
 BYTES_FOR_A_PIECE = 400  # of text, for each piece longer than a character
 
 
@@ -35,13 +37,14 @@ class DataSettings:
     exclude: tuple[str, ...] = ()
     limit: int | None = None
     clean: bool = True
+    tokenizer: str = "subwords"
     vocab_size: int | None = None
     max_length: int = 256  # tokens in a sentence
     encoding: str | None = None
     columns: tuple[str, str] | None = None
 
 
-def prepare(direction: Direction, settings: DataSettings, tokenizer: AnyTokenizer | None = None) -> Store:
+def prepare(direction: Direction, settings: DataSettings, tokenizer: Tokenizer | None = None) -> Store:
     """Without a `tokenizer`, one is learnt from the training pairs."""
     if tokenizer and len(tokenizer) > MAX_VOCAB_SIZE:
         raise UserError(f"That model has more than {MAX_VOCAB_SIZE:,} pieces, too many to train: choose another.")
@@ -71,14 +74,17 @@ def prepare(direction: Direction, settings: DataSettings, tokenizer: AnyTokenize
     return Store(folder)
 
 
-def _open_prepared(direction: Direction, settings: DataSettings, tokenizer: AnyTokenizer | None) -> Store:
+def _open_prepared(direction: Direction, settings: DataSettings, tokenizer: Tokenizer | None) -> Store:
     store = Store(Path(settings.data[0]))
     if store.direction != direction:
         raise UserError(f"{store.folder} was prepared for {store.direction}: use that direction, or prepare again.")
-    if settings != DataSettings(settings.data):
+    if settings.tokenizer == "subwords" and settings != DataSettings(settings.data):
         raise UserError(f"{store.folder} is already prepared: leave out the options for reading and cleaning data.")
-    if store.tokenizer.files() != tokenizer.files() if tokenizer else not isinstance(store.tokenizer, Tokenizer):
-        raise UserError(f"{store.folder} was prepared for another tokenizer: prepare it with the same --init.")
+    kind = TOKENIZERS[settings.tokenizer]
+    if store.tokenizer.files() != tokenizer.files() if tokenizer else type(store.tokenizer) is not kind:
+        raise UserError(
+            f"{store.folder} was prepared for another tokenizer: prepare it with the same --init or --recipe."
+        )
     return store
 
 
@@ -94,13 +100,15 @@ def _key(
     settings: DataSettings,
     corpora: list[Corpus],
     others: list[list[Rows]],
-    tokenizer: AnyTokenizer | None,
+    tokenizer: Tokenizer | None,
 ) -> str:
     """A hash of everything that the store depends on. Where the files lie is no part of it."""
     groups = [group for corpus in corpora for group in (corpus.train, corpus.valid, corpus.test)] + others
     content = [[([sha256_of(path) for path in rows.part], rows.start, rows.stop) for rows in group] for group in groups]
     sources = [corpus.split_by_hash for corpus in corpora]
     options = asdict(replace(settings, data=(), valid=None, exclude=()))
+    if settings.tokenizer == "subwords":  # the usual kind goes unnamed: stored runs hold these keys
+        del options["tokenizer"]
     description = json.dumps([STORE_VERSION, direction, sources, content, options]).encode()
     return hashlib.sha256(b"".join([description, *(tokenizer.files().values() if tokenizer else ())])).hexdigest()
 
@@ -113,13 +121,13 @@ def _build(
     corpora: list[Corpus],
     valid: list[Rows] | None,
     excluded: list[Rows],
-    tokenizer: AnyTokenizer | None,
+    tokenizer: Tokenizer | None,
 ) -> None:
     options = ReadOptions(settings.encoding, settings.columns)
     with Pool(folder, direction, options, settings.clean, settings.limit) as pool:
         # Fine-tuning is judged on its first source alone: any others are there against forgetting.
         pool.fill(corpora, 1 if tokenizer else len(corpora), valid, excluded)
-        tokenizer = tokenizer or _learn_tokenizer(pool, settings.vocab_size)
+        tokenizer = tokenizer or _learn_tokenizer(pool, settings.tokenizer, settings.vocab_size)
         pieces = _write_tokens(pool, tokenizer, settings.max_length, folder)
         pool.require_training_pairs()
         save_seen(pool.hashes[pool.kept], folder)
@@ -132,11 +140,17 @@ def _build(
     write_json(folder / MANIFEST, manifest | {"sources": sources, "pieces": pieces})
 
 
-def _learn_tokenizer(pool: Pool, vocab_size: int | None) -> Tokenizer:
+def _learn_tokenizer(pool: Pool, kind: str, vocab_size: int | None) -> Tokenizer:
+    if kind == "bert":
+        return WordPieces.fetch(pool.direction)
     rows = np.flatnonzero(pool.kept)
     sample = np.zeros_like(pool.kept)
     sample[np.random.default_rng(0).permutation(rows)[:TOKENIZER_SAMPLE]] = True
     sentences = [sentence for _, chunk in pool.chunks(sample) for sentence in chunk]
+    if kind == "words":
+        return Words.learn(
+            {name: sentences[n::2] for n, name in enumerate(pool.direction)}, vocab_size or MAX_VOCAB_SIZE
+        )
     needed = len(set(chain.from_iterable(sentences))) + 262  # the characters, the 256 bytes and the special pieces
     if vocab_size is None:  # a piece needs to occur often to be learnt well
         usual = 8000 if len(rows) < 100_000 else 12_000 if len(rows) < 10**6 else 16_000
@@ -144,14 +158,14 @@ def _learn_tokenizer(pool: Pool, vocab_size: int | None) -> Tokenizer:
         vocab_size = min(affordable, max(usual, needed + 1000), MAX_VOCAB_SIZE)
     say(f"Learning a tokenizer from {len(sentences) // 2:,} pairs")
     try:
-        return Tokenizer.learn(sentences, pool.direction, vocab_size)
+        return Subwords.learn(sentences, pool.direction, vocab_size)
     except (RuntimeError, ValueError) as error:
         if vocab_size < needed:
             raise UserError(f"--vocab-size {vocab_size} cannot hold this text's characters: use {needed}.") from error
         raise UserError("The training data has no text to learn from: check the files that --data names.") from error
 
 
-def _write_tokens(pool: Pool, tokenizer: AnyTokenizer, max_length: int, folder: Path) -> list[list[int]]:
+def _write_tokens(pool: Pool, tokenizer: Tokenizer, max_length: int, folder: Path) -> list[list[int]]:
     """Encode the kept pairs, and return the ids that occur on each side."""
     occurs = np.zeros((2, len(tokenizer)), dtype=bool)
     too_long = np.zeros_like(pool.kept)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mt.data.marian_tokenizer import load_tokenizer
+from mt.data.tokenizers import load_tokenizer
 from mt.errors import UserError
 from mt.files import write_bytes
 from mt.languages import Direction
@@ -55,6 +55,8 @@ class Store:
             self.valid = load_pairs(folder / VALID, self.direction)
             if self.lengths.sum() != len(self.tokens):
                 raise ValueError("the lengths do not match the tokens")
+        except UserError:
+            raise
         except (FileNotFoundError, ValueError, KeyError, TypeError, RuntimeError) as error:
             raise UserError(f"The prepared data in {folder} is damaged: delete that folder, and run again.") from error
 

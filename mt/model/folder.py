@@ -7,8 +7,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from mt.data.marian_tokenizer import VOCABULARY, AnyTokenizer, load_tokenizer, save_tokenizer
-from mt.data.tokenizer import TOKENIZER
+from mt.data.tokenizers import Tokenizer, load_tokenizer, save_tokenizer, tokenizer_file
+from mt.errors import UserError
 from mt.files import write_bytes
 from mt.model.info import ModelInfo, damaged
 from mt.model.transformer import Transformer
@@ -20,7 +20,7 @@ SCALE = ".scale"  # a matrix stored as int8 has one scale for each row, under it
 class Model(NamedTuple):
     info: ModelInfo
     transformer: Transformer
-    tokenizer: AnyTokenizer
+    tokenizer: Tokenizer
 
 
 def save_model(model: Model, folder: Path, quantised: bool = False) -> None:
@@ -38,8 +38,10 @@ def load_model(folder: Path, device: torch.device) -> Model:
         # An imported model may have rows to spare, but then its mask keeps them out of every output.
         if len(tokenizer) > info.config.vocab_size or (len(tokenizer) < info.config.vocab_size and not info.base):
             raise ValueError("the tokenizer is not the model's")
+    except UserError:
+        raise
     except (FileNotFoundError, RuntimeError, ValueError, TypeError) as error:
-        raise damaged(folder / (VOCABULARY if (folder / VOCABULARY).exists() else TOKENIZER)) from error
+        raise damaged(tokenizer_file(folder)) from error
     try:
         with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random numbers
             transformer = Transformer(info.config)

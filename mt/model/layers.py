@@ -1,118 +1,117 @@
-"""The parts of "Attention Is All You Need" (Vaswani et al. 2017), in the paper's order."""
+"""The parts of "Attention Is All You Need" (Vaswani et al. 2017), in the paper's order.
 
+States are (tokens, width). The modules that hold others only add and slice, so that `mt.kernels` can replace the
+innermost ones and run the same code.
+"""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from mt.model.config import Architecture
+from mt.model.packing import Sight, to_device
 
 ACTIVATIONS = {"relu": nn.ReLU, "gelu": nn.GELU, "swish": nn.SiLU}
 
 
-def attention(query: Tensor, keys_values: Tensor, mask: Tensor | None) -> Tensor:
-    """Scaled dot-product attention.
+class Attention(nn.Module):
+    """Scaled dot-product attention, in several heads."""
 
-    query: (batch, heads, queries, head width); keys_values: (2, batch, heads, keys, head width);
-    mask: added to the scores, -inf where a key is hidden. Returns (batch, queries, width).
-    """
-    keys, values = keys_values.unbind()
-    if query.is_cpu:  # at sentence lengths, two matrix products beat the CPU's fused kernel
-        mixed = attention_weights(query, keys, mask) @ values
-    else:
-        mixed = functional.scaled_dot_product_attention(query, keys, values, mask)
-    return mixed.transpose(1, 2).flatten(2)
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.heads, self.head_width = shape.heads, shape.width // shape.heads
 
+    def forward(self, queries: Tensor, keys_values: Tensor, sight: Sight) -> Tensor:
+        """queries: (queries, width); keys_values: (keys, 2 * width). Returns (queries, width)."""
+        query_rows, key_rows, visible, real = sight.padded(queries.device)
+        keys, values = self.split_heads(keys_values, key_rows).chunk(2, dim=1)
+        mixed = functional.scaled_dot_product_attention(self.split_heads(queries, query_rows), keys, values, visible)
+        return mixed.transpose(1, 2).reshape(-1, queries.size(1)).index_select(0, real)
 
-def attention_weights(query: Tensor, keys: Tensor, mask: Tensor | None) -> Tensor:
-    """How much each query looks at each key: (batch, heads, queries, keys)."""
-    scores, scale = query @ keys.mT, query.size(-1) ** -0.5
-    return (scores * scale if mask is None else torch.add(mask, scores, alpha=scale)).softmax(-1)
-
-
-def split_heads(projected: Tensor, parts: int, heads: int) -> Tensor:
-    """(batch, length, parts * width) -> (parts, batch, heads, length, head width)."""
-    return projected.unflatten(-1, (parts, heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
+    def split_heads(self, states: Tensor, rows: Tensor) -> Tensor:
+        """These (groups, length) rows, as (groups, heads, length, head width)."""
+        return states.index_select(0, rows.flatten()).view(*rows.shape, -1, self.head_width).transpose(1, 2)
 
 
 class KeyValueCache:
-    """The keys and values of the target positions that one self-attention layer has already seen."""
+    """The keys and values that one self-attention layer has made so far. A `Sight` says whose each row is."""
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+    def __init__(self) -> None:
         self.length = 0
-        self.stored = torch.empty(0)  # (2, rows, heads, capacity, head width) from the first use
+        self.stored: Any = ()
 
-    def extend(self, keys_values: Tensor) -> Tensor:
-        """Store the new positions, and return them after all earlier ones."""
-        if not self.length:
-            self.stored = keys_values.new_empty(*keys_values.shape[:3], self.capacity, keys_values.size(4))
-        start, self.length = self.length, self.length + keys_values.size(3)
-        self.stored[:, :, :, start : self.length] = keys_values
-        return self.stored[:, :, :, : self.length]
-
-    def select(self, rows: Tensor) -> None:
-        """Keep these rows, in this order. There may be fewer than before, but not more."""
-        chosen = self.stored[:, :, :, : self.length].index_select(1, rows)
-        self.stored = self.stored[:, : len(rows)]
-        self.stored[:, :, :, : self.length] = chosen
+    def extend(self, keys_values: Any) -> Any:
+        """Store the new rows, and return them after all earlier ones."""
+        start, self.length = self.length, self.length + len(keys_values)
+        if self.length > len(self.stored):
+            shape, earlier = (4 * self.length + 64, keys_values.shape[1]), self.stored
+            self.stored = keys_values.new_empty(shape) if torch.is_tensor(keys_values) else np.empty(shape, np.float32)
+            if start:
+                self.stored[:start] = earlier[:start]
+        self.stored[start : self.length] = keys_values
+        return self.stored
 
 
 class SelfAttention(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.heads = shape.heads
+        self.width = shape.width
         self.query_key_value = nn.Linear(shape.width, 3 * shape.width)
+        self.attention = Attention(shape)
         self.output = nn.Linear(shape.width, shape.width)
 
-    def forward(self, states: Tensor, mask: Tensor | None, cache: KeyValueCache | None = None) -> Tensor:
-        query, keys_values = split_heads(self.query_key_value(states), 3, self.heads).split([1, 2])
-        return self.output(attention(query.squeeze(0), cache.extend(keys_values) if cache else keys_values, mask))
+    def forward(self, states: Tensor, sight: Sight, cache: KeyValueCache | None = None) -> Tensor:
+        projected = self.query_key_value(states)
+        queries, keys_values = projected[:, : self.width], projected[:, self.width :]
+        return self.output(self.attention(queries, cache.extend(keys_values) if cache else keys_values, sight))
 
 
 class CrossAttention(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.heads = shape.heads
         self.query = nn.Linear(shape.width, shape.width)
-        self.key_value = nn.Linear(shape.width, 2 * shape.width)
+        self.key_value = nn.Linear(shape.width, 2 * shape.width)  # applied once, when the source is encoded
+        self.attention = Attention(shape)
         self.output = nn.Linear(shape.width, shape.width)
 
-    def keys_values(self, encoded: Tensor) -> Tensor:
-        return split_heads(self.key_value(encoded), 2, self.heads)
-
-    def queries(self, states: Tensor, sentences: int) -> Tensor:
-        # A sentence's beams are neighbouring rows. As extra queries of that sentence, they share its keys.
-        return split_heads(self.query(states).view(sentences, -1, states.size(-1)), 1, self.heads).squeeze(0)
-
-    def forward(self, states: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
-        return self.output(attention(self.queries(states, len(mask)), keys_values, mask)).view_as(states)
+    def forward(self, states: Tensor, keys_values: Tensor, sight: Sight) -> Tensor:
+        return self.output(self.attention(self.query(states), keys_values, sight))
 
 
-def feed_forward(shape: Architecture) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(shape.width, shape.feed_forward),
-        ACTIVATIONS[shape.activation](),
-        nn.Linear(shape.feed_forward, shape.width),
-    )
+class FeedForward(nn.Sequential):
+    def __init__(self, shape: Architecture) -> None:
+        widen, narrow = nn.Linear(shape.width, shape.feed_forward), nn.Linear(shape.feed_forward, shape.width)
+        super().__init__(widen, ACTIVATIONS[shape.activation](), narrow)
 
 
-def positional_encoding(start: int, length: int, width: int, device: torch.device) -> Tensor:
-    """(length, width): all the sines, then all the cosines, as Marian and Pegasus lay them out."""
-    frequencies = 10000 ** -(torch.arange(0, width, 2, device=device) / width)
-    angles = torch.arange(start, start + length, device=device)[:, None] * frequencies
-    return torch.cat([angles.sin(), angles.cos()], dim=1)
+class Embed(nn.Module):
+    def forward(self, table: Tensor, ids: np.ndarray, positions: np.ndarray) -> Tensor:
+        """(tokens, width), in autocast's precision, which the whole stack then keeps."""
+        width, device = table.size(1), table.device
+        encoded = positional_encoding(int(positions.max()).bit_length(), width, device)[to_device(positions, device)]
+        states = encoded.add(functional.embedding(to_device(ids, device), table), alpha=math.sqrt(width))
+        if torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type):
+            return states.to(torch.get_autocast_dtype(device.type))
+        return states
+
+
+@cache
+@torch.inference_mode(False)
+def positional_encoding(bits: int, width: int, device: torch.device) -> Tensor:
+    """(2 ** bits, width): all the sines, then all the cosines, as Marian and Pegasus lay them out."""
+    angles = np.arange(2**bits)[:, None] * 10000 ** -(np.arange(0, width, 2) / width)
+    return to_device(np.hstack([np.sin(angles), np.cos(angles)], dtype=np.float32), device)
 
 
 class Dropout(nn.Dropout):
-    """Dropout that, on the CPU, spends one random byte on an element. Torch's own draw is many times slower."""
-
-    def forward(self, states: Tensor) -> Tensor:
-        if not (self.training and self.p and states.is_cpu):
-            return super().forward(states)
-        dropped = min(round(self.p * 256), 255)
-        words = torch.empty(-(-states.numel() // 8), dtype=torch.int64).random_(-(2**63), None)
-        kept = words.view(torch.uint8)[: states.numel()].view(states.shape).ge_(dropped)
-        return states * kept.to(states.dtype).mul_(256 / (256 - dropped))
+    def forward(self, states: Tensor, residual: Tensor | None = None) -> Tensor:
+        dropped = super().forward(states)
+        return dropped if residual is None else residual + dropped
 
 
 class Residual(nn.Module):
@@ -127,18 +126,18 @@ class Residual(nn.Module):
 
     def forward(self, states: Tensor, *arguments: object) -> Tensor:
         if self.pre_norm:
-            return states + self.dropout(self.layer(self.norm(states), *arguments))
-        return self.norm(states + self.dropout(self.layer(states, *arguments)))
+            return self.dropout(self.layer(self.norm(states), *arguments), states)
+        return self.norm(self.dropout(self.layer(states, *arguments), states))
 
 
 class EncoderLayer(nn.Module):
     def __init__(self, shape: Architecture, dropout: float) -> None:
         super().__init__()
         self.self_attention = Residual(SelfAttention(shape), shape, dropout)
-        self.feed_forward = Residual(feed_forward(shape), shape, dropout)
+        self.feed_forward = Residual(FeedForward(shape), shape, dropout)
 
-    def forward(self, states: Tensor, padding_mask: Tensor) -> Tensor:
-        return self.feed_forward(self.self_attention(states, padding_mask))
+    def forward(self, states: Tensor, sight: Sight) -> Tensor:
+        return self.feed_forward(self.self_attention(states, sight))
 
 
 class DecoderLayer(nn.Module):
@@ -146,15 +145,7 @@ class DecoderLayer(nn.Module):
         super().__init__()
         self.self_attention = Residual(SelfAttention(shape), shape, dropout)
         self.cross_attention = Residual(CrossAttention(shape), shape, dropout)
-        self.feed_forward = Residual(feed_forward(shape), shape, dropout)
+        self.feed_forward = Residual(FeedForward(shape), shape, dropout)
 
-    def forward(
-        self,
-        states: Tensor,
-        causal_mask: Tensor | None,
-        cache: KeyValueCache | None,
-        source_keys_values: Tensor,
-        padding_mask: Tensor,
-    ) -> Tensor:
-        states = self.self_attention(states, causal_mask, cache)
-        return self.feed_forward(self.cross_attention(states, source_keys_values, padding_mask))
+    def forward(self, states: Tensor, own: Sight, cache: KeyValueCache | None, memory: Tensor, source: Sight) -> Tensor:
+        return self.feed_forward(self.cross_attention(self.self_attention(states, own, cache), memory, source))

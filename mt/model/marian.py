@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from mt.data.marian_tokenizer import MODELS, MarianTokenizer
+from mt.data.tokenizers.marian import MODELS, MarianTokenizer
 from mt.errors import UserError
 from mt.languages import LANGUAGES, Direction, known_code
 from mt.model.config import Architecture, ModelConfig

@@ -22,7 +22,7 @@ _IN_A_LAYER = {  # where we fuse projections, theirs are stacked in this order
 
 def named_as_in_transformers(transformer: Transformer) -> dict[str, Tensor]:
     """Views of the weights: read them to export, or copy into them to import."""
-    views = {name: transformer.embeddings[n % len(transformer.embeddings)].detach() for n, name in enumerate(TABLES)}
+    views = {name: table.detach() for name, table in zip(TABLES, transformer.tables, strict=True)}
     views[BIAS] = transformer.output_bias[None]
     for name, weight in transformer.named_parameters():
         stack, *middle, kind = name.split(".")

@@ -1,34 +1,24 @@
 """The encoder-decoder Transformer that training, search and imported weights all use."""
 
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mt.model.config import ModelConfig
-from mt.model.layers import CrossAttention, DecoderLayer, Dropout, EncoderLayer, KeyValueCache, positional_encoding
-
-
-class Memory(NamedTuple):
-    """The encoded source, as the decoder reads it."""
-
-    keys_values: list[Tensor]  # for each decoder layer: (2, sentences, heads, source length, head width)
-    padding_mask: Tensor  # (sentences, 1, 1, source length)
-
-    def select(self, sentences: Tensor) -> "Memory":
-        return Memory([layer[:, sentences] for layer in self.keys_values], self.padding_mask[sentences])
+from mt.model.layers import DecoderLayer, Dropout, Embed, EncoderLayer, KeyValueCache
+from mt.model.packing import Sight, Tokens, to_device
 
 
 class OutputLayer(NamedTuple):
     """The output projection, cut to the pieces that one direction may write."""
 
-    ids: Tensor  # (pieces,): the vocabulary id of each row, ascending
     weight: Tensor  # (pieces, width)
     bias: Tensor  # (pieces,)
 
-    def logits(self, states: Tensor) -> Tensor:
+    def __call__(self, states: Tensor) -> Tensor:
         return nn.functional.linear(states, self.weight, self.bias)
 
 
@@ -43,9 +33,10 @@ class Transformer(nn.Module):
         self.embeddings = nn.ParameterList(  # source, target and output; or one for all three
             torch.empty(config.vocab_size, shape.width) for _ in range(1 if shape.tied_embeddings else 3)
         )
+        self.embed = Embed()
         self.dropout = Dropout(dropout)
         self.encoder = nn.ModuleList(EncoderLayer(shape, dropout) for _ in range(shape.encoder_layers))
-        self.decoder = nn.ModuleList(DecoderLayer(shape, dropout) for _ in range(shape.decoder_layers))
+        self.decoder: Any = nn.ModuleList(DecoderLayer(shape, dropout) for _ in range(shape.decoder_layers))
         self.encoder_norm = nn.LayerNorm(shape.width) if shape.norm == "pre" else nn.Identity()
         self.decoder_norm = nn.LayerNorm(shape.width) if shape.norm == "pre" else nn.Identity()
         # Training scores only the pieces of the target language. The others' logits mean nothing, so the mask
@@ -65,41 +56,42 @@ class Transformer(nn.Module):
     def device(self) -> torch.device:
         return self.output_bias.device
 
-    def embed(self, ids: Tensor, table: Tensor, start: int = 0) -> Tensor:
-        """(batch, length) -> (batch, length, width), in autocast's precision, which the whole stack then keeps."""
-        width = table.size(1)
-        positions = positional_encoding(start, ids.size(1), width, ids.device)
-        states = positions.add(nn.functional.embedding(ids, table), alpha=math.sqrt(width))
-        if torch.is_autocast_enabled(ids.device.type):
-            states = states.to(torch.get_autocast_dtype(ids.device.type))
-        return self.dropout(states)
+    @property
+    def tables(self) -> list[Tensor]:
+        """The source's embeddings, the target's, and the output layer's."""
+        return (list(self.embeddings) * 3)[:3]
 
-    def encode(self, source: Tensor) -> Memory:
-        """source: (sentences, length), padded on the right."""
-        states = self.embed(source, self.embeddings[0])
-        padding_mask = torch.where(source == self.config.pad_id, -math.inf, 0.0).to(states.dtype)[:, None, None]
+    def encode(self, source: Tokens) -> list[Tensor]:
+        """The memory: the source's keys and values for each decoder layer, (tokens, 2 * width)."""
+        states, sight = self.dropout(self.embed(self.tables[0], source.ids, source.positions)), source.seen_from(source)
         for layer in self.encoder:
-            states = layer(states, padding_mask)
+            states = layer(states, sight)
         states = self.encoder_norm(states)
-        readers = (module for module in self.decoder.modules() if isinstance(module, CrossAttention))
-        return Memory([reader.keys_values(states) for reader in readers], padding_mask)
+        return [layer.cross_attention.layer.key_value(states) for layer in self.decoder]
 
-    def decode(self, target: Tensor, memory: Memory, caches: Sequence[KeyValueCache] = ()) -> Tensor:
-        """target: (rows, length), the positions after those in the caches. Returns (rows, length, width).
-
-        Padding is on the right, so the causal mask already hides it from every real position.
-        """
-        start, length = caches[0].length if caches else 0, target.size(1)
-        states = self.embed(target, self.embeddings[len(self.embeddings) // 2], start)
-        causal_mask = states.new_full((length, start + length), -math.inf).triu(start + 1) if length > 1 else None
+    def decode(
+        self,
+        ids: np.ndarray,
+        positions: np.ndarray,
+        own: Sight,
+        memory: Sequence[Tensor],
+        source: Sight,
+        caches: Sequence[KeyValueCache] = (),
+    ) -> Tensor:
+        """(tokens, width). `own` is what they see of each other and of the caches; `source`, of the memory."""
+        states = self.dropout(self.embed(self.tables[1], ids, positions))
         for index, layer in enumerate(self.decoder):
-            cache = caches[index] if caches else None
-            states = layer(states, causal_mask, cache, memory.keys_values[index], memory.padding_mask)
+            states = layer(states, own, caches[index] if caches else None, memory[index], source)
         return self.decoder_norm(states)
 
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        return self.decode(target, self.encode(source))
+    def forward(self, source: Tokens, target: Tokens) -> Tensor:
+        own = target.seen_from(target, causal=True)
+        return self.decode(target.ids, target.positions, own, self.encode(source), source.seen_from(target))
 
-    def output_layer(self, direction: int) -> OutputLayer:
-        ids = self.output_mask[direction].nonzero().squeeze(1)
-        return OutputLayer(ids, nn.functional.embedding(ids, self.embeddings[-1]), self.output_bias[ids])
+    def pieces(self, direction: int) -> np.ndarray:
+        """The ids that this direction may write, ascending."""
+        return np.flatnonzero(self.output_mask[direction].cpu().numpy())
+
+    def output_layer(self, pieces: np.ndarray) -> OutputLayer:
+        ids = to_device(pieces, self.device)
+        return OutputLayer(self.tables[2].index_select(0, ids), self.output_bias[ids])

@@ -1,19 +1,23 @@
 """Batched beam search.
 
 A hypothesis that ends gives up its place, so a sentence's beam narrows until nothing is left. A beam of 1 is then
-exactly greedy search, and a beam that holds every sequence is exactly exhaustive search.
+exactly greedy search; and without pruning, a beam that holds every sequence is exactly exhaustive search.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
 
+from mt.kernels.vectors import kernel
 from mt.model.layers import KeyValueCache
-from mt.model.transformer import Transformer
+from mt.model.packing import Sight, Tokens
+from mt.search.scorer import Scorer
+
+FREE, FIRST, AFTER_BLANK, AT_LIMIT = range(4)  # the rules for what may come next
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,12 @@ class SearchSettings:
     length_margin: int = 10
     most_growth: int = 200  # and at most this many more than its source, which bounds the time that a loop can take
     blank_ids: Sequence[int] = ()  # pieces that write only a space
+    margin: float = math.inf  # a hypothesis this far behind its sentence's best, in nats, is dropped
+    lookahead: float = math.inf  # so is one that this many more tokens, at no cost, would not make a winner
+
+    def pruned(self) -> "SearchSettings":
+        """For the best translation alone. A wider beam asks for a wider search, so it gets a wider margin."""
+        return replace(self, n_best=1, margin=0.8 + math.log(self.beam_size), lookahead=max(2, self.beam_size / 2))
 
 
 class Hypothesis(NamedTuple):
@@ -33,89 +43,115 @@ class Hypothesis(NamedTuple):
 
 
 @torch.inference_mode()
-def beam_search(model: Transformer, source: Tensor, direction: int, settings: SearchSettings) -> list[list[Hypothesis]]:
-    """The `n_best` hypotheses, best first, for each row of `source`: (sentences, length), padded on the right."""
-    beams = Beams(model, source, direction, settings)
-    while len(beams.sentences):
-        beams.advance()
-    return [found[: settings.n_best] for found in beams.finished]
+def beam_search(scorer: Scorer, source: Tokens, settings: SearchSettings) -> list[list[Hypothesis]]:
+    """Each sentence's hypotheses, best first: the `n_best`, and any others that ended on the way."""
+    count, lengths = len(source.lengths), source.lengths
+    limits = np.minimum(lengths * settings.length_ratio + settings.length_margin, lengths + settings.most_growth)
+    found = np.empty((count, settings.beam_size, limits.max()), np.int64)  # each output's length, then its ids
+    found_scores = np.full((count, settings.beam_size), -np.inf, np.float32)
+    is_end, is_blank = scorer.pieces == scorer.config.end_id, np.isin(scorer.pieces, settings.blank_ids)
+    bans = np.where([np.zeros_like(is_end), is_end, is_end | is_blank, ~is_end], np.float32(-np.inf), np.float32(0))
+    fixed = scorer.pieces, is_end, is_blank, limits, found, found_scores, settings.n_best
+    width, knobs = min(settings.beam_size, len(is_end)), (settings.length_penalty, settings.margin, settings.lookahead)
+
+    memory, source_rows = scorer.model.encode(source), source.seen_from(source).keys
+    caches = [KeyValueCache() for _ in memory]
+    # A row is a hypothesis. Those of sentences[n] are rows starts[n] to starts[n + 1].
+    sentences, starts, counting = np.arange(count), np.arange(count + 1), np.arange(count * settings.beam_size + 1)
+    scores, rules = np.zeros(count, np.float32), np.full(count, FIRST)
+    tokens = np.full((count, 1), scorer.start_id)
+    ancestry = np.arange(count)[:, None]  # where each token's keys lie in the caches, which so are never reordered
+    while len(sentences):
+        seen = np.full(len(tokens), tokens.shape[1])
+        own = Sight(counting[: len(tokens) + 1], ancestry, seen)
+        sources = Sight(starts, source_rows.take(sentences, 0), lengths[sentences])
+        states = scorer.model.decode(tokens[:, -1], seen - 1, own, memory, sources, caches)
+        best = scorer.likeliest(states, bans, rules, width, settings.margin)
+        sentences, starts, scores, rules, tokens, ancestry = _advance(
+            *best, sentences, starts, scores, tokens, ancestry, caches[0].length, *fixed, *knobs
+        )
+    return [
+        [
+            Hypothesis(ids[1 : ids[0]].tolist(), score)
+            for ids, score in zip(outputs, values, strict=True)
+            if score > -math.inf
+        ]
+        for outputs, values in zip(found, found_scores.tolist(), strict=True)
+    ]
 
 
-class Beams:
-    """The unfinished sentences' hypotheses. Row `s * beam_size + b` is place b of sentence s; -inf marks it empty."""
-
-    def __init__(self, model: Transformer, source: Tensor, direction: int, settings: SearchSettings) -> None:
-        self.model, self.settings = model, settings
-        count, size, device = len(source), settings.beam_size, source.device
-        self.output = model.output_layer(direction)
-        self.is_end = self.output.ids == model.config.end_id
-        self.blank_ids = source.new_tensor(settings.blank_ids)
-        self.writes_nothing = self.is_end | torch.isin(self.output.ids, self.blank_ids)
-        self.finished: list[list[Hypothesis]] = [[] for _ in range(count)]
-
-        self.sentences = torch.arange(count, device=device)
-        lengths = (source != model.config.pad_id).sum(1)
-        self.limits = (lengths * settings.length_ratio + settings.length_margin).minimum(lengths + settings.most_growth)
-        self.places = source.new_full((count,), size)
-        self.to_beat = torch.full((count,), -math.inf, device=device)  # the score of the last of the n best
-        self.scores = torch.full((count, size), -math.inf, device=device)
-        self.scores[:, 0] = 0
-        self.tokens = source.new_full((count * size, 1), model.config.start_ids[direction])
-        self.memory = model.encode(source)
-        self.caches = [KeyValueCache(int(self.limits.max())) for _ in model.decoder]
-
-    def advance(self) -> None:
-        """Extend every hypothesis by one token, and keep each sentence's best."""
-        count, size = self.scores.shape
-        log_probabilities = self._next_log_probabilities()
-        best, columns = log_probabilities.topk(min(size, log_probabilities.size(1)))
-        self.scores, chosen = (self.scores.view(-1, 1) + best).view(count, -1).topk(size)
-        self.scores.masked_fill_(torch.arange(size, device=chosen.device) >= self.places[:, None], -math.inf)
-        parents = chosen // best.size(1) + size * torch.arange(count, device=chosen.device)[:, None]
-        tokens = self.output.ids[columns.view(count, -1).gather(1, chosen)]
-        self._finish((tokens == self.model.config.end_id) & self.scores.isfinite(), parents)
-        self._continue(parents, tokens)
-
-    def _next_log_probabilities(self) -> Tensor:
-        """(rows, pieces), with -inf for what may not come next."""
-        states = self.model.decode(self.tokens[:, -1:], self.memory, self.caches)[:, 0]
-        log_probabilities = self.output.logits(states).float().log_softmax(-1)
-        length = self.tokens.size(1)
-        if length == 1:
-            return log_probabilities.masked_fill_(self.is_end, -math.inf)
-        at_limit = (self.limits == length).repeat_interleave(self.settings.beam_size)
-        after_blank = torch.isin(self.tokens[:, -1], self.blank_ids) & ~at_limit
-        for rows, banned in ((after_blank, self.writes_nothing), (at_limit, ~self.is_end)):
-            if rows.any():
-                log_probabilities[rows] = log_probabilities[rows].masked_fill(banned, -math.inf)
-        return log_probabilities
-
-    def _finish(self, ended: Tensor, parents: Tensor) -> None:
-        """Move the hypotheses that have just ended out of the beams. ended, parents: (sentences, beam size)."""
-        if not ended.any():
-            return
-        scores = self.scores[ended] / self.tokens.size(1) ** self.settings.length_penalty
-        sentences, outputs = self.sentences.tolist(), self.tokens[parents[ended], 1:].tolist()
-        for index, ids, score in zip(ended.nonzero()[:, 0].tolist(), outputs, scores.tolist(), strict=True):
-            found = self.finished[sentences[index]]
-            found.append(Hypothesis(ids, score))
-            found.sort(key=lambda hypothesis: -hypothesis.score)
-            if len(found) >= self.settings.n_best:
-                self.to_beat[index] = found[self.settings.n_best - 1].score
-        self.places -= ended.sum(1)
-        self.scores.masked_fill_(ended, -math.inf)
-
-    def _continue(self, parents: Tensor, tokens: Tensor) -> None:
-        """Append the tokens, and drop the sentences where no hypothesis can still reach the n best."""
+@kernel(
+    "Tuple((i8[::1], i8[::1], f4[::1], i8[::1], i8[:, ::1], i8[:, ::1]))"
+    "(f4[:, ::1], i8[:, ::1], i8[::1], i8[::1], f4[::1], i8[:, ::1], i8[:, ::1], i8, "
+    "i8[::1], b1[::1], b1[::1], i8[::1], i8[:, :, ::1], f4[:, ::1], i8, f8, f8, f8)"
+)
+def _advance(
+    values: np.ndarray,
+    columns: np.ndarray,
+    sentences: np.ndarray,
+    starts: np.ndarray,
+    scores: np.ndarray,
+    tokens: np.ndarray,
+    ancestry: np.ndarray,
+    cached: int,
+    pieces: np.ndarray,
+    is_end: np.ndarray,
+    is_blank: np.ndarray,
+    limits: np.ndarray,
+    found: np.ndarray,
+    found_scores: np.ndarray,
+    n_best: int,
+    penalty: float,
+    margin: float,
+    lookahead: float,
+) -> tuple[np.ndarray, ...]:
+    """Extend each sentence's best hypotheses by a token, and put those that end into `found`, in order."""
+    size, length = found.shape[1], tokens.shape[1]
+    most, rows, live = len(sentences) * size, 0, 0
+    new_sentences, new_starts = np.empty(len(sentences), np.int64), np.zeros(len(sentences) + 1, np.int64)
+    new_scores, rules = np.empty(most, np.float32), np.empty(most, np.int64)
+    new_tokens, new_ancestry = np.empty((most, length + 1), np.int64), np.empty((most, length + 1), np.int64)
+    used = np.zeros(len(scores), np.int64)  # how many of each row's continuations, which come best first, are taken
+    for group in range(len(sentences)):
+        sentence, ended, floor = sentences[group], 0, -np.inf
+        while ended < size and found_scores[sentence, ended] > -np.inf:
+            ended += 1
+        for _ in range(size - ended):
+            parent, score = -1, floor
+            for row in range(starts[group], starts[group + 1]):
+                if used[row] < values.shape[1] and scores[row] + values[row, used[row]] > score:
+                    parent, score = row, scores[row] + values[row, used[row]]
+            if parent < 0:
+                break
+            column, floor = columns[parent, used[parent]], max(floor, score - margin)
+            used[parent] += 1
+            if is_end[column]:
+                place, ended, score = ended, ended + 1, score / length**penalty
+                while place and found_scores[sentence, place - 1] < score:
+                    found_scores[sentence, place] = found_scores[sentence, place - 1]
+                    for step in range(length):
+                        found[sentence, place, step] = found[sentence, place - 1, step]
+                    place -= 1
+                found_scores[sentence, place] = score
+                for step in range(length):
+                    found[sentence, place, step] = tokens[parent, step] if step else length
+                continue
+            for step in range(length):
+                new_tokens[rows, step], new_ancestry[rows, step] = tokens[parent, step], ancestry[parent, step]
+            new_tokens[rows, length], new_ancestry[rows, length], new_scores[rows] = (
+                pieces[column],
+                cached + rows,
+                score,
+            )
+            rules[rows] = AT_LIMIT if limits[sentence] == length + 1 else AFTER_BLANK if is_blank[column] else FREE
+            rows += 1
         # A log-probability only falls, so the best case is to lose no more and be divided by the greatest length.
-        hopeful = self.scores.amax(1) / self.limits**self.settings.length_penalty > self.to_beat
-        if not hopeful.all():
-            parents, tokens, self.scores = parents[hopeful], tokens[hopeful], self.scores[hopeful]
-            self.sentences, self.limits = self.sentences[hopeful], self.limits[hopeful]
-            self.places, self.to_beat = self.places[hopeful], self.to_beat[hopeful]
-            self.memory = self.memory.select(hopeful)
-        rows = parents.flatten()
-        if self.settings.beam_size > 1 or len(rows) < len(self.tokens):
-            for cache in self.caches:
-                cache.select(rows)
-        self.tokens = torch.cat([self.tokens[rows], tokens.view(-1, 1)], dim=1)
+        first, longest = new_starts[live], min(limits[sentence], length + lookahead)
+        hopeless = found_scores[sentence, n_best - 1] * longest**penalty
+        while rows > first and new_scores[rows - 1 if lookahead < np.inf else first] <= hopeless:
+            rows -= 1
+        if rows > first:
+            new_sentences[live], new_starts[live + 1] = sentence, rows
+            live += 1
+    kept = new_scores[:rows], rules[:rows], new_tokens[:rows], new_ancestry[:rows]
+    return (new_sentences[:live], new_starts[: live + 1]) + kept  # noqa: RUF005 (numba cannot unpack here)

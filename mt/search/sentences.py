@@ -1,20 +1,21 @@
-"""Beam search over any number of sentences, in batches of similar length."""
+"""Beam search over any number of sentences, in batches of similar length that the cores share."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch.nn.utils.rnn import pad_sequence
 
 from mt.data.batches import cut
 from mt.devices import is_out_of_memory
 from mt.model.folder import Model
-from mt.model.transformer import Transformer
+from mt.model.packing import Tokens
 from mt.search.beam import Hypothesis, SearchSettings, beam_search
+from mt.search.scorer import Scorer
+from mt.workers import share, worker_count
 
-BATCH_TOKENS = {"cpu": 8192, "mps": 16384, "cuda": 16384}  # source tokens times the beam size
+BATCH_TOKENS = {"cpu": 4096, "mps": 16384, "cuda": 32768}  # source tokens times the beam size
+FEWEST_TOKENS = 1024  # in a smaller batch, the workers would mostly wait for Python
 
 
 class Translation(NamedTuple):
@@ -22,33 +23,38 @@ class Translation(NamedTuple):
     score: float  # the mean log-probability of its tokens
 
 
-def search_sentences(
-    model: Model, direction: int, sentences: Sequence[str], settings: SearchSettings
-) -> list[list[Translation]]:
-    """Each sentence's best translations, best first. The sentences go to the model as they are."""
-    transformer = model.transformer
-    reader, writer = map(model.tokenizer.side, model.info.directions[direction])
-    settings = replace(settings, blank_ids=writer.blank_ids)
-    encoded = reader.encode(sentences)
-    lengths = np.array([len(ids) for ids in encoded])
-    order = lengths.argsort(kind="stable")
-    results: list[list[Translation]] = [[] for _ in sentences]
-    for run in cut(lengths[order], BATCH_TOKENS[transformer.device.type] // settings.beam_size):
-        batch = [encoded[row] for row in order[run]]
-        for row, found in zip(order[run], _search_batch(transformer, batch, direction, settings), strict=True):
-            results[row] = [Translation(writer.decode(ids), score) for ids, score in found]
-    return results
+class SentenceSearch:
+    def __init__(self, model: Model, direction: int, exact: bool = False) -> None:
+        self.scorer = Scorer(model.transformer, direction, exact)
+        self.reader, self.writer = map(model.tokenizer.side, model.info.directions[direction])
 
+    def __call__(self, sentences: Sequence[str], settings: SearchSettings) -> list[list[Translation]]:
+        """Each sentence's best translations, best first. The sentences go to the model as they are."""
+        settings, device = replace(settings, blank_ids=self.writer.blank_ids), self.scorer.device
+        encoded = self.reader.encode(sentences)
+        lengths = np.array([len(ids) for ids in encoded], int)
+        order = lengths.argsort(kind="stable")
+        fair_share = max(FEWEST_TOKENS, 2 * settings.beam_size * lengths.sum() // (worker_count(device) + 1))
+        budget = min(BATCH_TOKENS[device.type], fair_share) // settings.beam_size
+        runs = cut(lengths[order], budget)
+        if len(runs) > 2:  # the last to start are small, so that the workers end together
+            runs[:1] = cut(lengths[order[runs[0]]], budget // 3)
+        batches = [order[run].tolist() for run in reversed(runs)]
+        found = share(lambda rows: self._search([encoded[row] for row in rows], settings), batches, device)
+        results: list[list[Translation]] = [[] for _ in sentences]
+        for rows, batch in zip(batches, found, strict=True):
+            for row, hypotheses in zip(rows, batch, strict=True):
+                results[row] = [
+                    Translation(self.writer.decode(ids), score) for ids, score in hypotheses[: settings.n_best]
+                ]
+        return results
 
-def _search_batch(
-    transformer: Transformer, batch: list[list[int]], direction: int, settings: SearchSettings
-) -> list[list[Hypothesis]]:
-    """In halves, if the device has too little memory for the whole."""
-    source = pad_sequence(list(map(torch.tensor, batch)), batch_first=True, padding_value=transformer.config.pad_id)
-    try:
-        return beam_search(transformer, source.to(transformer.device), direction, settings)
-    except RuntimeError as error:
-        if len(batch) == 1 or not is_out_of_memory(error):
-            raise
-    halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
-    return [found for half in halves for found in _search_batch(transformer, half, direction, settings)]
+    def _search(self, batch: list[list[int]], settings: SearchSettings) -> list[list[Hypothesis]]:
+        """In halves, if the device has too little memory for the whole."""
+        try:
+            return beam_search(self.scorer, Tokens.of(batch), settings)
+        except RuntimeError as error:
+            if len(batch) == 1 or not is_out_of_memory(error):
+                raise
+        halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+        return [found for half in halves for found in self._search(half, settings)]

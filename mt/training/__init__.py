@@ -8,6 +8,7 @@ from typing import Any
 
 from mt.console import say
 from mt.languages import Direction
+from mt.training.references import with_recipe
 from mt.training.run import claim
 
 
@@ -26,9 +27,9 @@ def train(
 ) -> Path | None:
     """Train, and return the run's folder (under torchrun, only in the leading process).
 
-    `options` are fields of `DataSettings` and `Recipe`, and `init`.
+    `options` are fields of `DataSettings` and `Recipe`, and `init` and `recipe`.
     """
-    started = time.monotonic()
+    started, options = time.monotonic(), with_recipe(options)
     with ExitStack() as stack:
         # The run is on disk before the slow imports, so that --resume finds it however early it was killed.
         own = stack.enter_context(claim(direction, options, output, resume)) if os.getenv("RANK", "0") == "0" else None
@@ -55,4 +56,5 @@ def prepare_only(direction: Direction, **options: Any) -> Path:
     """Make the token store that these options train from. As `--data`, it needs neither the corpus nor its readers."""
     from mt.training.start import load_base, prepare_for
 
+    options = with_recipe(options)
     return prepare_for(direction, options, load_base(direction, options), say).folder

@@ -5,11 +5,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
-from mt.data.batches import plan_epoch
+from mt.data.batches import group_by_length, in_order, plan_epoch
 from mt.data.store import Store
 from mt.errors import UserError
 from mt.model.folder import Model, is_finite, save_model
@@ -22,6 +24,7 @@ from mt.training.validation import Scores, Validator
 VALIDATIONS = 20  # in a whole run, but no closer together than:
 MIN_STEPS_BETWEEN_VALIDATIONS = 50
 SAVE_SECONDS = 120
+LOOK_EVERY = 20  # steps: to fetch a loss is to wait for the GPU
 MAX_SKIPPED_STEPS = 10  # in a row, for a loss that is not finite
 CLOSING_SECONDS = 6  # of a time budget, left for the last validation, the plot and the examples
 
@@ -39,11 +42,18 @@ class Loop:
             self.team.from_leader(self._publish)  # a kill may have come between the checkpoint and the other files
         self.batches = self._plan()
         self.skipped = 0
+        self.pending: list[tuple[torch.Tensor, int]] = []  # the steps whose losses are still on the device
         self.saved_at = self.position.seconds
 
     def _plan(self) -> list[tuple[int, np.ndarray]]:
         directions, seed = len(self.model.info.directions), [self.recipe.seed, self.position.epoch]
-        return plan_epoch(self.learner.pairs, self.sources, directions, self.recipe.batch_tokens, seed)
+        return plan_epoch(self.sources, directions, self._group, seed)
+
+    def _group(self, rows: np.ndarray) -> list[np.ndarray]:
+        recipe = self.recipe
+        if size := (recipe.batch_sentences or 0) * recipe.accumulate:
+            return np.split(rows, range(size, len(rows), size))
+        return (group_by_length if recipe.sorted_batches else in_order)(self.learner.pairs, rows, recipe.batch_tokens)
 
     def counted_progress(self, ahead: float = 0) -> float:
         """The share of the steps or epochs that is done, `ahead` steps from now."""
@@ -77,13 +87,22 @@ class Loop:
                 self._validate(display)
                 position.seconds = self.team.total((time.monotonic() - origin) * self.team.leads)[0]
             while not self.is_over:
-                display.add(self._step())
+                self._step()
                 # The team must take every decision alike, so all go by the leader's clock and anyone's signal.
                 position.seconds, stop = self.team.total((time.monotonic() - origin) * self.team.leads, any(caught))
-                display.show(self.counted_progress())
-                if self._validation_is_due():
+                validate, save = self._validation_is_due(), stop or self._save_is_due()
+                if (
+                    validate
+                    or save
+                    or self.is_over
+                    or self.team.device.type == "cpu"
+                    or len(self.pending) >= LOOK_EVERY
+                ):
+                    display.add(*self._collect())
+                    display.show(self.counted_progress())
+                if validate:
                     self._validate(display)
-                elif stop or self._save_is_due():
+                elif save:
                     self.team.from_leader(self._save)
                 if stop:
                     return caught[0] if caught else signal.SIGTERM
@@ -91,22 +110,33 @@ class Loop:
                 self._validate(display)
         return 0
 
-    def _step(self) -> tuple[float, int]:
+    def _learning_rate(self, ahead: float = 0) -> float:
+        losses = [row["valid_loss"] for row in self.position.history]
+        return self.recipe.learning_rate_at(self.progress(ahead), self.position.step, losses)
+
+    def _step(self) -> None:
         position = self.position
-        learning_rate = self.recipe.learning_rate_at(self.progress(ahead=0.5))
-        result = self.learner.step(position.step, *self.batches[position.batch], learning_rate)
-        self.skipped = 0 if result else self.skipped + 1
-        if self.skipped >= MAX_SKIPPED_STEPS:
-            raise self._diverged()
-        loss, tokens = result or (0.0, 0)
-        position.loss_sum += loss
-        position.tokens += tokens
+        learning_rate = self._learning_rate(ahead=0.5)
+        self.pending.append(self.learner.step(position.step, *self.batches[position.batch], learning_rate))
         position.step += 1
         position.batch += 1
         if position.batch == len(self.batches):
             position.epoch, position.batch = position.epoch + 1, 0
             self.batches = self._plan()
-        return loss, tokens
+
+    def _collect(self) -> tuple[float, int, int]:
+        """Fetch the pending losses. Returns their sum, their tokens, and how many steps they were."""
+        (losses, counts), self.pending = zip(*self.pending, strict=True), []
+        total, tokens = 0.0, 0
+        for loss, count in zip(torch.stack(losses).tolist(), counts, strict=True):
+            self.skipped = self.skipped + 1 if np.isnan(loss) else 0
+            if self.skipped >= MAX_SKIPPED_STEPS:
+                raise self._diverged()
+            if not self.skipped:
+                total, tokens = total + loss, tokens + count
+        self.position.loss_sum += total
+        self.position.tokens += tokens
+        return total, tokens, len(losses)
 
     def _diverged(self) -> UserError:
         return UserError(
@@ -118,6 +148,8 @@ class Loop:
         position = self.position
         if self.recipe.validate_every:
             return position.step % self.recipe.validate_every == 0
+        if self.recipe.keep_epochs:
+            return position.batch == 0
         since = position.step - (position.history[-1]["step"] if position.history else 0)
         return position.next_validation <= self.progress() < 1 and since >= MIN_STEPS_BETWEEN_VALIDATIONS
 
@@ -131,8 +163,7 @@ class Loop:
 
     def _validate(self, display: Progress) -> None:
         position = self.position
-        with self.learner.autocast():
-            scores = self.team.from_leader(self.validator)
+        scores = self.team.from_leader(self.validator)
         if not np.isfinite(scores.loss):
             raise self._diverged()
         earlier = [(row["valid_bleu"], -row["valid_loss"]) for row in position.history]
@@ -153,10 +184,11 @@ class Loop:
             "step": position.step,
             "epoch": position.epoch + position.batch / len(self.batches),
             "minutes": position.seconds / 60,
-            "learning_rate": self.recipe.learning_rate_at(self.progress()),
+            "learning_rate": self._learning_rate(),
             "tokens_per_second": position.tokens / max(seconds, 1e-9),
             "train_loss": position.loss_sum / position.tokens if position.tokens else np.nan,
             "valid_loss": scores.loss,
+            **({"valid_smoothed_kl": scores.smoothed_kl} if self.recipe.schedule == "noam" else {}),
             "valid_bleu": scores.mean_bleu,
             **{f"valid_bleu_{direction}": bleu for direction, bleu in scores.bleu.items()},
         }
@@ -176,6 +208,10 @@ class Loop:
         info.validation_bleu = {str(direction): best[f"valid_bleu_{direction}"] for direction in info.directions}
         if position.best_step == position.step:
             save_model(self.model, self.folder)
+        if self.recipe.keep_epochs and position.batch == 0:
+            scores = {name: position.history[-1][f"valid_bleu_{name}"] for name in info.validation_bleu}
+            (kept := self.folder / f"epoch-{position.epoch}").mkdir(exist_ok=True)
+            save_model(self.model._replace(info=replace(info, validation_bleu=scores)), kept)
         write_metrics(self.folder, position.history)
 
 

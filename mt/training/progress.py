@@ -30,9 +30,9 @@ class Progress:
     def __exit__(self, *error: object) -> None:
         self.bar.close()
 
-    def add(self, loss_and_tokens: tuple[float, int]) -> None:
-        self.recent.append((time.monotonic(), *loss_and_tokens))
-        self.steps += 1
+    def add(self, loss: float, tokens: int, steps: int) -> None:
+        self.recent.append((time.monotonic(), loss, tokens))
+        self.steps += steps
 
     def show(self, counted: float) -> None:
         """`counted` is the share of the steps or epochs that is done."""

@@ -1,6 +1,7 @@
 """How to train, and the defaults that follow from the corpus and the device."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
@@ -8,8 +9,9 @@ from mt.errors import UserError
 from mt.model.config import SIZES, Architecture
 
 # Rough target tokens a second for the small model. They only choose dropout and the size, never the run's length.
-TYPICAL_SPEED = {"cpu": 7000, "mps": 20_000, "cuda": 100_000}
-SMALL_CORPUS = 2_000_000  # tokens in an epoch; Multi30k has 450,000
+TYPICAL_SPEED = {"cpu": 16_000, "mps": 20_000, "cuda": 100_000}
+SMALL_CORPUS, LARGE_CORPUS = 2_000_000, 40_000_000  # tokens in an epoch; Multi30k has 450,000
+PLATEAU_PATIENCE = 3  # validations
 DEFAULT_EPOCHS, FINE_TUNING_EPOCHS, MOST_EPOCHS = 40, 10, 200
 
 
@@ -22,11 +24,21 @@ class Recipe:
     weights: tuple[float, ...] = ()  # for each source, how often an epoch uses each of its pairs
     dropout: float = 0.1
     label_smoothing: float = 0.1
+    consistency: float = 0.0  # if not 0, each pair goes through twice, and the two predictions are drawn together
+    precision: str | None = None  # otherwise the device's fastest
     optimiser: str = "muon"
+    betas: tuple[float, float] = (0.9, 0.98)  # AdamW's, as is epsilon
+    epsilon: float = 1e-8
+    clip_norm: float | None = 1.0
     learning_rate: float = 3e-3
     weight_decay: float = 0.1
     warm_up: float = 0.1  # the share of the run in which the learning rate rises; it then falls to zero
+    schedule: Literal["linear", "noam", "plateau"] = "linear"
+    warm_up_batches: int = 0  # of the noam schedule
     batch_tokens: int = 2400
+    sorted_batches: bool = True  # mixed lengths learn more in a step, but a GPU pads them for attention
+    batch_sentences: int | None = None  # in place of tokens
+    accumulate: int = 1  # so many batches of sentences make an update
     seed: int = 1
     # The run ends at whichever of these three comes first, and the schedule plans for that.
     epochs: int | None = None
@@ -35,13 +47,28 @@ class Recipe:
     validate_every: int | None = None  # steps; otherwise twenty times in the run
     patience: int = 6  # validations in a row without a better loss or BLEU
     save_every: int | None = None  # steps; otherwise every two minutes
+    keep_epochs: bool = False  # validate after each epoch alone, and keep its model
 
     @property
     def architecture(self) -> Architecture:
         return replace(SIZES[self.size], norm=self.norm, tied_embeddings=self.tied_embeddings)
 
-    def learning_rate_at(self, progress: float) -> float:
+    def learning_rate_at(self, progress: float, step: int = 0, validation_losses: Sequence[float] = ()) -> float:
+        if self.schedule == "noam":
+            warmed = max(1, step * self.accumulate) / self.warm_up_batches
+            return self.learning_rate * min(warmed, warmed**-0.5)
+        if self.schedule == "plateau":
+            return self.learning_rate / 10 ** _plateaus(validation_losses)
         return self.learning_rate * max(0.0, min(progress / self.warm_up, (1 - progress) / (1 - self.warm_up)))
+
+
+def _plateaus(losses: Sequence[float]) -> int:
+    count, waited, best = 0, 0, math.inf
+    for loss in losses:
+        waited, best = 0 if loss < best else waited + 1, min(best, loss)
+        if waited > PLATEAU_PATIENCE:
+            count, waited = count + 1, 0
+    return count
 
 
 def options_of(kind: type, options: dict[str, Any]) -> dict[str, Any]:
@@ -67,6 +94,7 @@ def fit_recipe(
     recipe = replace(replace(recipe, **given), weights=tuple(weights))
     shape = base or recipe.architecture
     fitted: dict[str, Any] = {"dropout": _dropout(recipe, shape, tokens, device)}
+    fitted["sorted_batches"] = device != "cpu"
     fitted["learning_rate"] = 3e-3 * min(1, math.sqrt(256 / shape.width))
     if recipe.optimiser == "adamw" or shape.norm == "post":
         fitted["learning_rate"] /= 3
@@ -81,12 +109,12 @@ def _size(tokens: float, device: str) -> str:
         return "tiny"
     if device != "cuda" or tokens < SMALL_CORPUS:
         return "small"
-    return "medium" if tokens < 20 * SMALL_CORPUS else "base"
+    return "medium" if tokens < LARGE_CORPUS else "base"
 
 
 def _batch_tokens(tokens: float, device: str) -> int:
     """As many as keep the device busy, while an epoch still has some dozens of updates."""
-    most = 8192 if device == "cuda" and tokens >= SMALL_CORPUS else 2400
+    most = 2400 if device != "cuda" or tokens < SMALL_CORPUS else 8192 if tokens < LARGE_CORPUS else 25_000
     return int(min(most, max(256, tokens // 40)))
 
 

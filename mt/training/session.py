@@ -19,7 +19,7 @@ from mt.model.card import describe_model, write_card
 from mt.model.folder import load_model
 from mt.model.info import CONFIG, ModelInfo
 from mt.search.beam import SearchSettings
-from mt.search.sentences import search_sentences
+from mt.search.sentences import SentenceSearch
 from mt.training.learner import Learner
 from mt.training.loop import Loop
 from mt.training.progress import duration
@@ -35,7 +35,7 @@ EXAMPLES = 3
 def train_run(run: Run, team: Team, started: float) -> int:
     """Returns 0 once the run has finished, or the number of the signal that stopped it."""
     tell = say if team.leads else lambda _: None
-    precision = str(devices.training_precision(team.device)).removeprefix("torch.")
+    precision = str(devices.training_precision(team.device, run.options.get("precision"))).removeprefix("torch.")
     tell(f"Device: {f'{team.size} processes, each on ' * (team.size > 1)}{devices.describe(team.device)}, {precision}")
     if remedy := devices.cuda_remedy():
         tell(remedy)
@@ -112,7 +112,7 @@ def _finish(loop: Loop, seconds: float) -> None:
     for index in range(len(best.info.directions)):
         sources = [loop.validator.sides[index][row] for row in rows]
         for row, source, found in zip(
-            rows, sources, search_sentences(best, index, sources, SearchSettings()), strict=True
+            rows, sources, SentenceSearch(best, index)(sources, SearchSettings()), strict=True
         ):
             reference = loop.validator.sides[1 - index][row]
             say(f"\n  source:    {source}\n  reference: {reference}\n  output:    {found[0].text}")

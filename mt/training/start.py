@@ -9,7 +9,8 @@ import torch
 
 from mt.data.prepare import DataSettings, prepare
 from mt.data.store import Store
-from mt.data.tokenizer import END_ID, PAD_ID, Tokenizer
+from mt.data.tokenizers.base import PAD_ID
+from mt.data.tokenizers.words import Words
 from mt.errors import UserError
 from mt.languages import Direction
 from mt.model.config import ModelConfig
@@ -36,11 +37,13 @@ class Base(NamedTuple):
 def load_base(direction: Direction, options: dict[str, Any]) -> Base | None:
     if not (name := options.get("init")):
         return None
+    if options.get("recipe", "default") != "default":
+        raise UserError("A reference recipe trains from scratch: leave out --recipe or --init.")
     if fixed := [option for key, option in FIXED_BY_INIT.items() if key in options]:
         raise UserError(f"The model that --init names has its own sizes and pieces: leave out {' and '.join(fixed)}.")
     folder = find_model(name, direction)
     model = load_model(folder, torch.device("cpu"))
-    if options.get("both_directions") and not isinstance(model.tokenizer, Tokenizer):
+    if options.get("both_directions") and model.tokenizer.start_id(direction.source) is None:
         raise UserError(f"{name} can only translate one way: leave out --both-directions.")
     return Base(Path(name).resolve().name, folder, model)
 
@@ -49,6 +52,8 @@ def prepare_for(direction: Direction, options: dict[str, Any], base: Base | None
     store = prepare(
         direction, DataSettings(**options_of(DataSettings, options)), base.model.tokenizer if base else None
     )
+    if options.get("both_directions") and isinstance(store.tokenizer, Words):
+        raise UserError("A model with a vocabulary for each language translates one way: leave out --both-directions.")
     for source in store.sources:
         tell(str(source))
     return store
@@ -59,9 +64,9 @@ def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torc
     if base:
         config = base.model.info.config
     else:
-        config = ModelConfig(len(store.tokenizer), PAD_ID, END_ID, (), recipe.architecture)
-    if isinstance(store.tokenizer, Tokenizer):
-        config = replace(config, start_ids=tuple(store.tokenizer.start_id(target) for _, target in directions))
+        config = ModelConfig(len(store.tokenizer), PAD_ID, store.tokenizer.end_id, (), recipe.architecture)
+    starts = (store.tokenizer.start_id(target) for _, target in directions)
+    config = replace(config, start_ids=tuple(start for start in starts if start is not None) or config.start_ids)
     torch.manual_seed(recipe.seed)
     transformer = Transformer(config, recipe.dropout)
     mask = torch.zeros_like(transformer.output_mask)

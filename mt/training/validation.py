@@ -8,8 +8,11 @@ import torch
 from mt.data.batches import Pairs, group_by_length, make_batch
 from mt.evaluation.scores import corpus_bleu
 from mt.model.folder import Model
+from mt.model.packing import to_device
 from mt.search.beam import SearchSettings
-from mt.search.sentences import search_sentences
+from mt.search.scorer import Scorer
+from mt.search.sentences import SentenceSearch
+from mt.workers import share
 
 MAX_PAIRS = 4000  # more would slow training and hardly steady the scores
 MAX_CHARACTERS = 2000  # in a sentence; the rest of a longer one is not read
@@ -18,6 +21,7 @@ MAX_CHARACTERS = 2000  # in a sentence; the rest of a longer one is not read
 class Scores(NamedTuple):
     loss: float  # cross-entropy for each token, without label smoothing
     bleu: dict[str, float]  # by direction, of greedy search from the source alone
+    smoothed_kl: float = np.nan  # the Annotated Transformer's loss: the divergence from labels smoothed by 0.1
 
     @property
     def mean_bleu(self) -> float:
@@ -34,28 +38,37 @@ class Validator:
 
     @torch.no_grad()
     def __call__(self) -> Scores:
-        directions = self.model.info.directions
+        losses, bleu = [], {}
         self.model.transformer.eval()
         try:
-            loss = sum(map(self._loss, range(len(directions)))) / len(directions)
-            return Scores(loss, {str(direction): self._bleu(index) for index, direction in enumerate(directions)})
+            for index, direction in enumerate(self.model.info.directions):
+                search = SentenceSearch(self.model, index)
+                losses.append(self._loss(search.scorer, index))
+                if not np.isfinite(losses[-1][0]):
+                    return Scores(np.nan, {})
+                outputs = [best.text for best, *_ in search(self.sides[index], SearchSettings(beam_size=1))]
+                bleu[str(direction)] = corpus_bleu(
+                    outputs, [[text] for text in self.sides[1 - index]], direction.target
+                )
         finally:
             self.model.transformer.train()
+        loss, divergence = np.mean(losses, axis=0).tolist()
+        return Scores(loss, bleu, divergence)
 
-    def _loss(self, direction: int) -> float:
-        transformer = self.model.transformer
-        output = transformer.output_layer(direction)
-        total, tokens = 0.0, 0
-        for rows in group_by_length(self.pairs, np.arange(len(self.pairs.lengths)), 2048):
-            batch = make_batch(self.pairs, rows, direction, transformer.config, transformer.device)
-            known = transformer.output_mask[direction, batch.labels]  # a piece that training never saw has no logit
-            states = transformer(batch.source, batch.decoder_input).flatten(0, 1)[batch.positions[known]]
-            labels = torch.searchsorted(output.ids, batch.labels[known])
-            total += float(torch.nn.functional.cross_entropy(output.logits(states).float(), labels, reduction="sum"))
-            tokens += len(labels)
-        return total / tokens
+    def _loss(self, scorer: Scorer, direction: int) -> tuple[float, float]:
+        @torch.no_grad()
+        def measure(rows: np.ndarray) -> tuple[float, float, int]:
+            batch = make_batch(self.pairs, rows, direction, scorer.config)
+            known = np.flatnonzero(np.isin(batch.labels, scorer.pieces))  # a piece that training never saw has no logit
+            logits = scorer.logits(scorer.model(batch.source, batch.decoder_input)[known])
+            surprise, labels = -torch.as_tensor(logits).log_softmax(-1), scorer.pieces.searchsorted(batch.labels[known])
+            return (
+                float(surprise.gather(1, to_device(labels[:, None], scorer.device)).sum()),
+                float(surprise.sum()),
+                len(known),
+            )
 
-    def _bleu(self, direction: int) -> float:
-        found = search_sentences(self.model, direction, self.sides[direction], SearchSettings(beam_size=1))
-        references = [[sentence] for sentence in self.sides[1 - direction]]
-        return corpus_bleu([best.text for best, *_ in found], references, self.model.info.directions[direction].target)
+        groups = group_by_length(self.pairs, np.arange(len(self.pairs.lengths)), 1024)
+        sums = np.sum(share(measure, groups, scorer.device), axis=0)
+        (loss, everything), other = sums[:2] / sums[2], 0.1 / max(1, len(scorer.pieces) - 1)
+        return loss, 0.9 * (loss + np.log(0.9)) + other * (everything - loss) + 0.1 * np.log(other)

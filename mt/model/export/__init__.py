@@ -6,6 +6,8 @@ from pathlib import Path
 
 import torch
 
+from mt.data.tokenizers.marian import MarianTokenizer
+from mt.data.tokenizers.subwords import Subwords
 from mt.errors import UserError
 from mt.languages import Direction
 from mt.model.card import write_card
@@ -19,6 +21,8 @@ def export(folder: Path, direction: Direction, kind: str, output: Path) -> None:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise UserError(f"{output} already exists and is not an empty folder: choose another --output.")
     model = load_model(folder, torch.device("cpu"))
+    if not isinstance(model.tokenizer, Subwords | MarianTokenizer):
+        raise UserError("A reference recipe's tokenizer cannot be exported: train without --recipe.")
     scores = {name: bleu for name, bleu in model.info.validation_bleu.items() if name == str(direction)}
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output.parent, prefix=".export-") as parent:  # whole, or not at all

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from mt.data.marian_tokenizer import END, MODELS, UNKNOWN, MarianTokenizer
+from mt.data.tokenizers.marian import END, MODELS, UNKNOWN, MarianTokenizer
 from mt.errors import UserError
 from mt.files import write_bytes
 from mt.model.export.to_transformers import BANNED, MAX_POSITIONS
@@ -33,7 +33,8 @@ def write(model: Model, direction: int, folder: Path) -> str:
     except ModuleNotFoundError:
         raise UserError("This format needs the ctranslate2 package: pip install ctranslate2") from None
     transformer, config, shape = model.transformer, model.info.config, model.info.config.architecture
-    source, target = (model.tokenizer.side(language) for language in model.info.directions[direction])
+    sides: list[Any] = [model.tokenizer.side(language) for language in model.info.directions[direction]]
+    source, target = sides
     activation = specs.Activation[shape.activation.replace("swish", "SWISH").upper()]
     layers = shape.encoder_layers, shape.decoder_layers
     spec = specs.TransformerSpec.from_config(layers, shape.heads, pre_norm=shape.norm == "pre", activation=activation)
@@ -42,10 +43,10 @@ def write(model: Model, direction: int, folder: Path) -> str:
 
     allowed, start = transformer.output_mask[direction], config.start_ids[direction]
     rows = sorted({*allowed.nonzero()[:, 0].tolist(), start, target.vocabulary.index(UNKNOWN)})
-    tables = transformer.embeddings
+    tables = transformer.tables
     spec.encoder.embeddings[0].weight = tables[0][: len(source)].numpy()
-    spec.decoder.embeddings.weight = tables[len(tables) // 2][rows].numpy()
-    spec.decoder.projection.weight = tables[-1][rows].numpy()
+    spec.decoder.embeddings.weight = tables[1][rows].numpy()
+    spec.decoder.projection.weight = tables[2][rows].numpy()
     spec.decoder.projection.bias = transformer.output_bias.masked_fill(~allowed, BANNED)[rows].numpy()
     spec.register_source_vocabulary(source.vocabulary)
     spec.register_target_vocabulary([target.vocabulary[row] for row in rows])
@@ -63,7 +64,9 @@ def write(model: Model, direction: int, folder: Path) -> str:
 
 def _set_stack(spec: Any, layers: Any, final_norm: Any, width: int) -> None:
     """CTranslate2 fuses the same projections as we do, and lists them in the same order."""
-    spec.position_encodings.encodings = positional_encoding(0, MAX_POSITIONS, width, torch.device("cpu")).numpy()
+    spec.position_encodings.encodings = positional_encoding(
+        (MAX_POSITIONS - 1).bit_length(), width, torch.device("cpu")
+    ).numpy()
     norms = [(spec.layer_norm, final_norm)] if isinstance(final_norm, torch.nn.LayerNorm) else []
     for theirs, ours in zip(spec.layer, layers, strict=True):
         parts = {"self_attention": "self_attention", "cross_attention": "attention", "feed_forward": "ffn"}

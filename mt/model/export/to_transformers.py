@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from mt.data.marian_tokenizer import MODELS, MarianTokenizer
-from mt.data.tokenizer import END_ID, PAD_ID, UNKNOWN_ID, Tokenizer
+from mt.data.tokenizers.base import END_ID, PAD_ID, UNKNOWN_ID
+from mt.data.tokenizers.marian import MODELS, MarianTokenizer
+from mt.data.tokenizers.subwords import Subwords
 from mt.files import write_bytes, write_json
 from mt.model.folder import Model
 from mt.model.names import BIAS, TABLES, named_as_in_transformers
@@ -25,9 +26,10 @@ outputs = tokenizer.batch_decode(model.generate(**inputs), skip_special_tokens=T
 def write(model: Model, direction: int, folder: Path) -> str:
     """Returns Python that translates `sentences` with the `folder`."""
     as_transformers(model.transformer, direction).save_pretrained(folder)
-    if isinstance(model.tokenizer, Tokenizer):
+    if isinstance(model.tokenizer, Subwords):
         as_fast_tokenizer(model.tokenizer).save_pretrained(folder)
         return USAGE.format(texts="sentences")
+    assert isinstance(model.tokenizer, MarianTokenizer)
     _write_marian_tokenizer(model.tokenizer, model.info.directions[direction], folder)
     prefix = "".join(model.tokenizer.source.prefix)
     return USAGE.format(texts=f'["{prefix}" + sentence for sentence in sentences]' if prefix else "sentences")
@@ -65,7 +67,7 @@ def as_transformers(transformer: Transformer, direction: int) -> Any:
     return theirs
 
 
-def as_fast_tokenizer(tokenizer: Tokenizer) -> Any:
+def as_fast_tokenizer(tokenizer: Subwords) -> Any:
     """The same byte-pair encoding in the `tokenizers` library, which needs a list of merges."""
     import tokenizers
     import transformers

@@ -1,0 +1,55 @@
+"""What every tokenizer offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import pairwise
+
+PAD_ID, UNKNOWN_ID, END_ID = 0, 1, 2
+
+
+class Side(ABC):
+    """Text in one language, to ids and back."""
+
+    vocabulary: list[str]
+    blank_ids: Sequence[int] = ()  # the pieces that write only a space, or nothing
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    @abstractmethod
+    def encode(self, sentences: Sequence[str]) -> list[list[int]]:
+        """The ids of each sentence, with the end token. Text that spells a special token stays text."""
+
+    @abstractmethod
+    def decode(self, ids: Sequence[int]) -> str: ...
+
+    def pieces(self, sentence: str) -> list[str]:
+        """The text of each id but the end token. A character in several byte pieces goes to the last of them."""
+        ids = self.encode([sentence])[0][:-1]
+        written = [self.decode(ids[:count]).rstrip("\ufffd") for count in range(len(ids) + 1)]
+        return [after[len(before) :] for before, after in pairwise(written)]
+
+    def rarity(self, word: str) -> tuple[int, int]:
+        """Sorts common words first: they have fewer pieces, and pieces that come earlier."""
+        (ids,) = self.encode([word])
+        return len(ids), sum(ids)
+
+
+class Tokenizer(ABC):
+    """A model's two sides."""
+
+    end_id = END_ID
+    sides: dict[str, Side]
+
+    def __len__(self) -> int:
+        return max(map(len, self.sides.values()))
+
+    def side(self, language: str) -> Side:
+        return self.sides[language]
+
+    def start_id(self, language: str) -> int | None:
+        """The token that tells the decoder to write this language. None if the model's config fixes it."""
+        return None
+
+    @abstractmethod
+    def files(self) -> dict[str, bytes]: ...

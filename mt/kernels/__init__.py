@@ -1,0 +1,1 @@
+"""Numba kernels for the CPU. They release the GIL, and the tests hold each against the plain torch operation."""

@@ -1,0 +1,113 @@
+"""Attention straight from the rows that a `Sight` names: nothing is padded, gathered or transposed.
+
+The kernels are compiled for a model's shape. They hold a span of several heads in registers, so that one vector has
+a score for each of those heads.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from mt.kernels.vectors import aligned, exp, fold, full, kernel, larger, put, spread, take
+
+
+def _heads_in_a_span(heads: int, size: int) -> int:
+    return max(count for count in range(1, heads + 1) if count == 1 or (heads % count == 0 and count * size <= 256))
+
+
+@cache
+def attend(heads: int, size: int) -> Any:
+    """The forward kernel for so many heads of this width."""
+    lanes, scale = _heads_in_a_span(heads, size), size**-0.5
+    span = lanes * size
+
+    @kernel("UniTuple(f4[:, ::1], 2)(f4[:, :], f4[:, :], i8[::1], i8[:, :], i8[::1], b1, b1)", f"{lanes}x{size}")
+    def forward(
+        queries: np.ndarray,
+        keys_values: np.ndarray,
+        starts: np.ndarray,
+        keys: np.ndarray,
+        counts: np.ndarray,
+        causal: bool,
+        keep: bool,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mixed values; and, if told to `keep` them, the weights: (queries * spans, most keys * lanes)."""
+        count, width = queries.shape
+        mixed, weights = aligned(count, width), aligned(count * width // span if keep else 1, keys.shape[1] * lanes)
+        for group in range(len(counts)):
+            for column in range(0, width, span):
+                for row in range(starts[group], starts[group + 1]):
+                    seen = row - starts[group] + 1 if causal else counts[group]
+                    line, query = (row * width + column) // span * keep, take(queries, row, column, span) * scale
+                    peak, added, values = full(lanes, -np.inf), full(lanes, 0), full(span, 0)
+                    for key in range(seen):
+                        scores = fold(query * take(keys_values, keys[group, key], column, span), size)
+                        put(weights, line, key * lanes, scores)
+                        peak = larger(peak, scores)
+                    for key in range(seen):
+                        powers = exp(take(weights, line, key * lanes, lanes) - peak)
+                        put(weights, line, key * lanes, powers)
+                        added = added + powers
+                    for key in range(seen):
+                        shares = take(weights, line, key * lanes, lanes) / added
+                        put(weights, line, key * lanes, shares)
+                        values = values + spread(shares, size) * take(
+                            keys_values, keys[group, key], width + column, span
+                        )
+                    put(mixed, row, column, values)
+        return mixed, weights
+
+    return forward
+
+
+@cache
+def attend_backward(heads: int, size: int) -> Any:
+    lanes, scale = _heads_in_a_span(heads, size), size**-0.5
+    span = lanes * size
+    signature = "UniTuple(f4[:, ::1], 2)(f4[:, ::1], f4[:, :], f4[:, :], f4[:, ::1], i8[::1], i8[:, :], i8[::1], b1)"
+
+    @kernel(signature, f"{lanes}x{size}")
+    def backward(
+        gradient: np.ndarray,
+        queries: np.ndarray,
+        keys_values: np.ndarray,
+        weights: np.ndarray,
+        starts: np.ndarray,
+        keys: np.ndarray,
+        counts: np.ndarray,
+        causal: bool,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The gradients of the queries, and of the keys and values. Each key must be in exactly one group."""
+        count, width = queries.shape
+        to_queries, to_keys_values = aligned(count, width), aligned(len(keys_values), 2 * width)
+        to_scores = aligned(count, weights.shape[1])  # of the group at hand
+        for group in range(len(counts)):
+            start, end = starts[group], starts[group + 1]
+            for column in range(0, width, span):
+                for row in range(start, end):
+                    seen, line = row - start + 1 if causal else counts[group], (row * width + column) // span
+                    incoming, mean, to_query = take(gradient, row, column, span), full(lanes, 0), full(span, 0)
+                    for key in range(seen):
+                        to_shares = fold(incoming * take(keys_values, keys[group, key], width + column, span), size)
+                        put(to_scores, row - start, key * lanes, to_shares)
+                        mean = mean + to_shares * take(weights, line, key * lanes, lanes)
+                    for key in range(seen):
+                        shares = take(weights, line, key * lanes, lanes)
+                        change = (take(to_scores, row - start, key * lanes, lanes) - mean) * shares * scale
+                        put(to_scores, row - start, key * lanes, change)
+                        to_query = to_query + spread(change, size) * take(keys_values, keys[group, key], column, span)
+                    put(to_queries, row, column, to_query)
+                for key in range(counts[group]):
+                    to_key, to_value = full(span, 0), full(span, 0)
+                    for row in range(start + key * causal, end):
+                        change = take(to_scores, row - start, key * lanes, lanes)
+                        to_key = to_key + spread(change, size) * take(queries, row, column, span)
+                    put(to_keys_values, keys[group, key], column, to_key)
+                    for row in range(start + key * causal, end):
+                        shares = take(weights, (row * width + column) // span, key * lanes, lanes)
+                        to_value = to_value + spread(shares, size) * take(gradient, row, column, span)
+                    put(to_keys_values, keys[group, key], width + column, to_value)
+        return to_queries, to_keys_values
+
+    return backward

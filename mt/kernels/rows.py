@@ -1,0 +1,77 @@
+"""What is done to each row by itself: embedding, layer normalisation, and choosing the likeliest pieces."""
+
+import numpy as np
+
+from mt.kernels.vectors import LANES, aligned, any_above, exp, full, kernel, larger, largest, load, store, total
+
+
+@kernel("f4[:, ::1](f4[:, ::1], i8[:], i8[::1], f4[:, ::1])")
+def embed(table: np.ndarray, ids: np.ndarray, positions: np.ndarray, encoding: np.ndarray) -> np.ndarray:
+    result, scale = aligned(len(ids), table.shape[1]), np.sqrt(table.shape[1])
+    for row in range(len(ids)):
+        for column in range(0, table.shape[1], LANES):
+            vector = load(table, ids[row], column, 0) * scale
+            store(result, row, column, vector + load(encoding, positions[row], column, 0))
+    return result
+
+
+@kernel("UniTuple(f4, 2)(f4[:, ::1], i8)")
+def moments(states: np.ndarray, row: int) -> tuple[float, float]:
+    """A row's mean, and the inverse of its deviation."""
+    width = states.shape[1]
+    added, squares = full(LANES, 0), full(LANES, 0)
+    for column in range(0, width, LANES):
+        added = added + load(states, row, column, 0)
+    mean = total(added) / np.float32(width)
+    for column in range(0, width, LANES):
+        centred = load(states, row, column, mean) - mean
+        squares = squares + centred * centred
+    return mean, np.float32(1) / np.sqrt(total(squares) / np.float32(width) + np.float32(1e-5))
+
+
+@kernel("f4[:, ::1](f4[:, ::1], f4[:, ::1], f4[:, ::1])")
+def layer_norm(states: np.ndarray, gain: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    result = aligned(len(states), states.shape[1])
+    for row in range(len(states)):
+        mean, inverse = moments(states, row)
+        for column in range(0, states.shape[1], LANES):
+            normal = (load(states, row, column, 0) - mean) * inverse
+            store(result, row, column, normal * load(gain, 0, column, 0) + load(bias, 0, column, 0))
+    return result
+
+
+@kernel("Tuple((f4[:, ::1], i8[:, ::1]))(f4[:, ::1], f4[:, ::1], i8[::1], i8, f4)")
+def likeliest(
+    logits: np.ndarray, bans: np.ndarray, rules: np.ndarray, count: int, margin: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The top `count` of log_softmax(logits) + bans[rules], and their columns. Rule 0 must ban nothing.
+
+    Any that is `margin` below the top is given as -inf.
+    """
+    rows, width = logits.shape
+    values, columns = np.empty((rows, count), np.float32), np.empty((rows, count), np.int64)
+    for row in range(rows):
+        rule, peaks, allowed, added = rules[row], full(LANES, -np.inf), full(LANES, -np.inf), full(LANES, 0)
+        for start in range(0, width, LANES):
+            peaks = larger(peaks, load(logits, row, start, -np.inf))
+        for start in range(0, width if rule else 0, LANES):
+            allowed = larger(allowed, load(logits, row, start, -np.inf) + load(bans, rule, start, 0))
+        peak, level = largest(peaks), largest(allowed if rule else peaks) - margin
+        for start in range(0, width, LANES):
+            added = added + exp(load(logits, row, start, -np.inf) - peak)
+        for place in range(count):
+            values[row, place], columns[row, place] = -np.inf, 0
+        for start in range(0, width, LANES):
+            if not any_above(load(logits, row, start, -np.inf), level):
+                continue
+            for column in range(start, min(start + LANES, width)):
+                value, place = logits[row, column] + bans[rule, column], count - 1
+                if value > level:
+                    while place and values[row, place - 1] < value:
+                        values[row, place], columns[row, place] = values[row, place - 1], columns[row, place - 1]
+                        place -= 1
+                    values[row, place], columns[row, place] = value, column
+                    level = max(level, values[row, count - 1])
+        for place in range(count):
+            values[row, place] = values[row, place] - peak - np.log(total(added))
+    return values, columns

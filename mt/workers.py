@@ -1,0 +1,43 @@
+"""A thread for each core. At these sizes, that beats sharing every operation among the cores."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import torch
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+MOST_WORKERS = 8  # Python itself is about a tenth of the work, and only one thread can run it
+
+
+def worker_count(device: torch.device) -> int:
+    return min(torch.get_num_threads(), MOST_WORKERS) if device.type == "cpu" else 1
+
+
+def share(work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.device) -> list[Result]:
+    """The result of each job. They start in the order given, so put the long ones first."""
+    if len(jobs) < 2 or worker_count(device) < 2:
+        return list(map(work, jobs))
+    return list(_pool(worker_count(device)).map(work, jobs))
+
+
+@cache
+def _pool(size: int) -> ThreadPoolExecutor:
+    threads, pool, together = torch.get_num_threads(), ThreadPoolExecutor(size), threading.Barrier(size)
+
+    def start(_: int) -> None:
+        torch.get_num_threads()  # a thread's first call sets its count from the process's
+        torch.set_num_threads(threads // size)
+        together.wait()
+
+    list(pool.map(start, range(size)))
+    torch.set_num_threads(threads)  # threads that start later take the last count set
+    return pool
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
