@@ -23,7 +23,7 @@ from mt.text.output import cut_loops, polish, repeats
 from mt.text.sentences import join_sentences, split_line
 from mt.text.spans import Span, SpanFinder
 
-STREAM_CHARACTERS = 100_000  # enough to sort into full batches of similar length
+STREAM_CHARACTERS = 300_000  # enough to sort into full batches of similar length
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")  # without its indentation and ending, which stay where they are
 _LETTER = re.compile(r"[^\W\d_]")
 

@@ -1,6 +1,8 @@
 """Runs survive signals, kills, full disks and mistakes; and several processes train as one."""
 
 import errno
+import hashlib
+import json
 import os
 import signal
 import sys
@@ -159,3 +161,17 @@ def test_two_processes_resume(tmp_path):
     assert load_checkpoint(RUN)[0].step < 60
     torchrun(*RESUME, cwd=tmp_path)
     assert weights(RUN) == weights("straight")
+
+
+def test_a_run_of_format_1_resumes(command):
+    """The record, the data's key and the checkpoint's layout are those that release 0.1.0 wrote for this command."""
+    command("train", "--direction", "de-en", "--data", "pairs.tsv", "--max-steps", 2)
+    layout = sorted((name, tuple(tensor.shape)) for name, tensor in load_checkpoint(RUN)[1].items())
+    assert hashlib.sha256(str(layout).encode()).hexdigest().startswith("ca547b4fafab4877")
+    record = json.loads((RUN / "run.json").read_bytes())
+    assert record["data_key"] == "4a7a6dae859c1cd62bb8d1a3acbdb7ec5f753667c2981447913396796ec3b591"
+    fields = "size norm tied_embeddings both_directions weights dropout label_smoothing optimiser learning_rate "
+    fields += "weight_decay warm_up batch_tokens seed epochs max_steps max_minutes validate_every patience save_every"
+    record["recipe"] = {name: record["recipe"][name] for name in fields.split()}
+    (RUN / "run.json").write_text(json.dumps(record))
+    assert "Resuming from step 2" in command("train", *RESUME, "--output", RUN, "--max-steps", 4)[1]

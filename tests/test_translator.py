@@ -122,6 +122,8 @@ def test_model_is_given_the_ordinary_form(pretend, direction, text, given):
         ("zh-en", "请发邮件到 help@example.com，或者打 400-820-8820。", "help@example.com 400-820-8820"),
         ("zh-en", "我用PyTorch和iPhone 15，花了137元。", "PyTorch iPhone 15 137"),
         ("en-de", "Hello {name}, you have %d new <b>messages</b> 👍🏽.", "{name} %d <b> </b> 👍🏽"),
+        ("en-de", "Call os.exit(1) or quit() on the book(s) (^_^)", "os.exit(1) quit() (^_^)"),
+        ("zh-en", "太好看了(≧▽≦)", "(≧▽≦)"),
     ],
 )
 def test_spans_come_through_any_model(pretend, model, direction, text, kept):
@@ -146,6 +148,7 @@ def test_loops_are_passed_over_or_cut_unless_the_source_has_them(pretend):
 
 def test_chinese_gets_its_own_punctuation(pretend):
     assert pretend("en-zh", "Yes", lambda _: ['是的, 我 同意 ; 他说"好"\ufffd?'])[0] == "是的，我，同意；他说“好”？"
+    assert pretend("en-zh", 'A "cheap" one', lambda _: ['一个"便宜的'])[0] == "一个便宜的"
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from mt.evaluation.testset import TestSet
 from mt.languages import is_unspaced
 
 LENGTH_GROUPS = {"1–10": 10, "11–20": 20, "21–30": 30, "31–50": 50, "51+": float("inf")}
-CHUNK = 500  # sentences between two reports of progress
+CHUNK = 2000  # sentences between two reports of progress
 
 OnProgress = Callable[[str, int, int], None]  # what is being done, how much of it is, and out of how much
 

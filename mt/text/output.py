@@ -42,5 +42,7 @@ def polish(output: str, source: str, language: str) -> str:
         return output
     output = _CHINESE_MARK.sub(lambda match: _FULL_WIDTH[match[1] or match[2]], output)
     output = re.sub(r'"([^"]*)"', r"“\1”", output)
+    if source.count('"') % 2 == 0:  # the model has lost its partner
+        output = output.replace('"', "")
     # Subtitles, a large part of any Chinese corpus, have a space where a comma belongs.
     return re.sub(f"(?<=[{HAN}]) (?=[{HAN}])", "，", _SPACE_AT_MARK.sub(r"\1", output))

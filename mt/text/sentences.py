@@ -12,7 +12,7 @@ SHORTEST_CLAUSE = 20
 
 _MAY_END_INSIDE = re.compile(r"[.!?…]\S{0,9}\s|[。！？؟।].")
 _ORDINAL_LAST = re.compile(r"(?<![\d.,:])\d{1,2}\. $")
-_AFTER_EMOJI = re.compile(f"({EMOJI})(?!{EMOJI}| ?[a-zäöü,.!?，。！？])")  # an emoji may stand in place of a full stop
+_AFTER_EMOJI = re.compile(rf'({EMOJI})(?= ?["“„]?[^\W_a-zäöü])')  # an emoji may stand in place of a full stop
 _CUTS = (  # ever smaller parts: clauses, words, letters, anything
     re.compile(r"(?<=[,;:—–] )|(?<=[，；：、])"),
     re.compile(r"(?<= )"),

@@ -14,6 +14,7 @@ _OPAQUE = "|".join(  # no model is shown these
         rf"{_START}(?:[a-z]{{2,9}}://|www\.)[^\s<>\"\u3000-\u303f\uff00-\uffef{HAN}]*[A-Za-z0-9/=#_-]",  # URL
         r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",  # e-mail address
         r"[!-~]{60,}|[^\w\s]{12,}",
+        r"[(（][^\w\s()（）\"'“‘„«《.…][^\s()（）]{1,10}[^\w\s()（）][)）]",  # a face, such as (^_^)
         f"{EMOJI}+",
     )
 )
@@ -21,6 +22,7 @@ _CODE = "|".join(
     (
         r"\$?\{\{?[\w.:!-]{0,40}\}\}?|(?<!\d)%(?:\(\w+\)|\d\$)?[.\d]{0,4}[sdif](?![a-z])",  # placeholder
         r"`[^`]{1,200}`|</?[A-Za-z][^<>]{0,200}>|&[a-z]{2,8};",  # code and markup
+        rf"{_START}[A-Za-z_][A-Za-z0-9_.]{{0,60}}\((?:[^()\s]{{0,30}}[0-9_\"'=][^()\s]{{0,30}})?\)",  # a call
         rf"{_START}v?\d+(?:\.\d+)+\.[x*]|{_START}v\d+(?:\.\d+)+",  # version
         rf"{_START}(?:[A-Za-z0-9]+_[A-Za-z0-9_]+|[A-Za-z0-9-]{{2,60}}(?:\.[a-z]{{2,4}})+){_END}",  # name_or.file
         rf"{_START}(?:[A-Z]+-?\d[A-Za-z0-9]*(?:-[A-Z0-9]+)*|\d+(?:-\d+){{2,}}){_END}",  # H1N1, 400-820-8820

@@ -66,7 +66,8 @@ class Optimiser:
         means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
         steps = [weight.new_zeros(()) for weight in weights]
         self._keep(0, exp_avg=means, exp_avg_sq=squares, step=steps)
-        state = {"exp_avgs": means, "exp_avg_sqs": squares, "max_exp_avg_sqs": [], "state_steps": steps}
+        state: dict = {"exp_avgs": means, "exp_avg_sqs": squares, "max_exp_avg_sqs": [], "state_steps": steps}
+        state |= {"amsgrad": False, "maximize": False}
         self.jobs.append(lambda rate, *rest: self._adamw(weights, state, decay / pace, rate * pace, *rest))
 
     def _add_muon(self, weights: list[Tensor], block: tuple[int, ...]) -> None:
@@ -80,15 +81,14 @@ class Optimiser:
 
     def _adamw(self, weights: list, state: dict, decay: float, rate: float, divisor: Tensor, skip: Tensor) -> None:
         gradients, (beta1, beta2) = [weight.grad for weight in weights], self.recipe.betas
-        settings = state | {
+        settings: dict = state | {
             "beta1": beta1,
             "beta2": beta2,
             "eps": self.recipe.epsilon,
             "lr": rate,
             "weight_decay": decay,
         }
-        on_device = {"fused": True, "grad_scale": divisor, "found_inf": skip.float()}
-        adamw(weights, gradients, amsgrad=False, maximize=False, **settings | on_device)
+        adamw(weights, gradients, fused=True, grad_scale=divisor, found_inf=skip.float(), **settings)
 
     def _muon(self, weights: list, velocity: Tensor, block: tuple, rate: float, divisor: Tensor, skip: Tensor) -> None:
         """Orthogonalised Nesterov momentum, scaled to AdamW's step size so that one learning rate serves both."""
