@@ -67,7 +67,10 @@ class SelfAttention(nn.Module):
 
     def forward(self, states: Tensor, sight: Sight, cache: KeyValueCache | None = None) -> Tensor:
         projected = self.query_key_value(states)
-        queries, keys_values = projected[:, : self.width], projected[:, self.width :]
+        if isinstance(projected, Tensor):  # the backward pass of slices would fill two matrices with zeros
+            queries, keys_values = projected.split([self.width, 2 * self.width], dim=1)
+        else:
+            queries, keys_values = projected[:, : self.width], projected[:, self.width :]
         return self.output(self.attention(queries, cache.extend(keys_values) if cache else keys_values, sight))
 
 

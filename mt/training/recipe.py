@@ -8,9 +8,10 @@ from typing import Any, Literal
 from mt.errors import UserError
 from mt.model.config import SIZES, Architecture
 
-# Rough target tokens a second for the small model. They only choose dropout and the size, never the run's length.
+# Rough target tokens a second for the small model. They only guide the defaults, never the run's length.
 TYPICAL_SPEED = {"cpu": 16_000, "mps": 20_000, "cuda": 100_000}
 SMALL_CORPUS, LARGE_CORPUS = 2_000_000, 40_000_000  # tokens in an epoch; Multi30k has 450,000
+SHORT_RUN = 3000  # steps
 PLATEAU_PATIENCE = 3  # validations
 DEFAULT_EPOCHS, FINE_TUNING_EPOCHS, MOST_EPOCHS = 40, 10, 200
 
@@ -93,14 +94,19 @@ def fit_recipe(
     recipe = Recipe(size, batch_tokens=_batch_tokens(tokens, device), **_limits(given, tokens, bool(base)))
     recipe = replace(replace(recipe, **given), weights=tuple(weights))
     shape = base or recipe.architecture
-    fitted: dict[str, Any] = {"dropout": _dropout(recipe, shape, tokens, device)}
-    fitted["sorted_batches"] = device != "cpu"
+    epochs = _likely_epochs(recipe, shape, tokens, device)
+    fitted: dict[str, Any] = {"sorted_batches": device != "cpu"}
+    # The more often the run will see each pair, the more it must be held back from learning them by heart.
+    fitted["dropout"] = 0.3 if epochs >= 14 else 0.2 if epochs >= 6 else 0.1 if epochs >= 3 else 0.0
+    fitted["consistency"] = 2.0 if epochs >= 30 and recipe.size != "tiny" and given.get("dropout") != 0 else 0.0
     fitted["learning_rate"] = 3e-3 * min(1, math.sqrt(256 / shape.width))
     if recipe.optimiser == "adamw" or shape.norm == "post":
         fitted["learning_rate"] /= 3
+    elif not base and epochs * tokens / recipe.batch_tokens < SHORT_RUN:
+        fitted["learning_rate"] *= 5 / 3
     if base:  # small steps keep what the model knows; the larger it is, the more it has to lose
         fitted["learning_rate"] *= min(1, 256 / shape.width) ** 2 / 3
-        fitted["dropout"] = 0.1
+        fitted["dropout"], fitted["consistency"] = 0.1, 0.0
     return replace(recipe, **{name: value for name, value in fitted.items() if name not in given})
 
 
@@ -129,13 +135,11 @@ def _limits(given: dict[str, Any], tokens: float, fine_tuning: bool) -> dict[str
     return {"epochs": DEFAULT_EPOCHS, "max_minutes": 18.0 if tokens < SMALL_CORPUS else 60.0}
 
 
-def _dropout(recipe: Recipe, shape: Architecture, tokens: float, device: str) -> float:
-    """The more often the run will see each pair, the more dropout it needs."""
+def _likely_epochs(recipe: Recipe, shape: Architecture, tokens: float, device: str) -> float:
     small = SIZES["small"]
     cost = (shape.width / small.width) ** 2 * (shape.encoder_layers + shape.decoder_layers) / 6
-    epochs = min(
+    return min(
         recipe.epochs or math.inf,
         (recipe.max_steps or math.inf) * recipe.batch_tokens / tokens,
         (recipe.max_minutes or math.inf) * 60 * TYPICAL_SPEED[device] / cost / tokens,
     )
-    return 0.3 if epochs >= 14 else 0.2 if epochs >= 8 else 0.1 if epochs >= 2 else 0.0
