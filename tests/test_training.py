@@ -125,8 +125,14 @@ def test_validation_uses_no_dropout_and_returns_to_training_mode(toy_run):
 
 def test_defaults_fit_the_corpus_and_the_device():
     multi30k, large = fit_recipe({}, [450_000], "cpu"), fit_recipe({}, [130_000_000], "cuda")
-    assert (multi30k.size, multi30k.dropout, multi30k.max_minutes) == ("small", 0.3, 18)
-    assert (large.size, large.dropout) == ("base", 0.0)
+    assert (multi30k.size, multi30k.dropout, multi30k.max_minutes) == ("small", 0.25, 18)
+    assert (large.size, large.dropout, large.batch_tokens, large.sorted_batches) == ("base", 0.0, 25_000, True)
+    hasty, short, long = (fit_recipe({"max_minutes": minutes}, [450_000], "cpu") for minutes in (1, 5, 60))
+    assert [(one.embedding_pace, one.dropout, one.consistency) for one in (hasty, short, long)] == [
+        (3, 0, 0),
+        (1, 0.2, 0),
+        (1, 0.3, 1.5),
+    ]
     assert fit_recipe({"epochs": 3}, [450_000], "cpu").max_minutes is None
     assert [multi30k.learning_rate_at(at) for at in (0, 0.1, 0.55, 1)] == pytest.approx([0, 3e-3, 1.5e-3, 0])
 

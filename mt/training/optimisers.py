@@ -16,7 +16,6 @@ from mt.workers import share
 # singular values from 0.012 to 1 into 0.77 to 1.23, and train as well as the usual five steps.
 NEWTON_SCHULZ = [(8.014, -23.307, 17.197), (3.484, -2.513, 0.482), (2.518, -1.802, 0.408)]
 MOMENTUM = 0.9
-EMBEDDING_RATE = 3  # times the learning rate, to keep up with the layers under Muon
 
 
 def orthogonalise(matrices: Tensor, precision: torch.dtype) -> Tensor:
@@ -50,7 +49,7 @@ class Optimiser:
         self.jobs: list[Callable] = []
         self.counts = [0, 0]  # of the weights that AdamW and Muon have
         for table in model.embeddings:
-            self._add_adamw([table], recipe.weight_decay, EMBEDDING_RATE if recipe.optimiser == "muon" else 1)
+            self._add_adamw([table], recipe.weight_decay, recipe.embedding_pace)
         self._add_adamw(vectors, 0.0)
         for block, weights in blocks.items():
             # A GPU wants all matrices of one shape in one batched product; a core, one that fits its cache.

@@ -32,6 +32,7 @@ class Recipe:
     epsilon: float = 1e-8
     clip_norm: float | None = 1.0
     learning_rate: float = 3e-3
+    embedding_pace: float = 1.0  # times the learning rate
     weight_decay: float = 0.1
     warm_up: float = 0.1  # the share of the run in which the learning rate rises; it then falls to zero
     schedule: Literal["linear", "noam", "plateau"] = "linear"
@@ -98,12 +99,14 @@ def fit_recipe(
     fitted: dict[str, Any] = {"sorted_batches": device != "cpu"}
     # The more often the run will see each pair, the more it must be held back from learning them by heart.
     fitted["dropout"] = 0.3 if epochs >= 14 else 0.2 if epochs >= 6 else 0.1 if epochs >= 3 else 0.0
-    fitted["consistency"] = 2.0 if epochs >= 30 and recipe.size != "tiny" and given.get("dropout") != 0 else 0.0
+    if epochs >= 30 and recipe.size != "tiny" and given.get("dropout") != 0:
+        fitted["consistency"], fitted["dropout"] = 1.5, 0.3 if epochs >= 60 else 0.25
     fitted["learning_rate"] = 3e-3 * min(1, math.sqrt(256 / shape.width))
     if recipe.optimiser == "adamw" or shape.norm == "post":
         fitted["learning_rate"] /= 3
-    elif not base and epochs * tokens / recipe.batch_tokens < SHORT_RUN:
-        fitted["learning_rate"] *= 5 / 3
+    elif not base and epochs < 3:  # over more epochs, such haste learns the rare words' sentences by heart
+        fitted["embedding_pace"] = 3.0
+        fitted["learning_rate"] *= 5 / 3 if epochs * tokens / recipe.batch_tokens < SHORT_RUN else 1
     if base:  # small steps keep what the model knows; the larger it is, the more it has to lose
         fitted["learning_rate"] *= min(1, 256 / shape.width) ** 2 / 3
         fitted["dropout"], fitted["consistency"] = 0.1, 0.0
