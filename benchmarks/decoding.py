@@ -1,18 +1,20 @@
 """Decoding beside CTranslate2 (int8; float16 on a GPU): the same weights, output pieces and cores, text in and out.
 
 python benchmarks/decoding.py --direction de-en --data multi30k [--model M] [--beam-size 4 1 8] [--exact]     # Linux
+
+The two take turns, so that a machine's changing load falls on both. Figures are medians over the rounds.
 """
 
 import argparse
-import statistics
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from unittest.mock import patch
 
 import peers
+import torch
 
 from mt import Translator
 from mt.data.readers import ReadOptions
@@ -22,52 +24,51 @@ from mt.languages import Direction
 from mt.model.export import export
 from mt.model.finding import find_model
 from mt.search.beam import SearchSettings
+from mt.text.normalise import ordinary, simplify
 
 
-def timed(work: Callable[[], list[str]], rounds: int) -> tuple[float, list[str]]:
-    seconds = []
-    for _ in range(rounds):
-        started, outputs = time.perf_counter(), work()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds), outputs
+def ours(translator: Translator, sentences: list[str], beam_size: int) -> dict:
+    started, outputs = time.perf_counter(), translator.translate(sentences, beam_size)
+    return {"seconds": time.perf_counter() - started, "outputs": outputs}
 
 
-def main(options: argparse.Namespace, exported: Path) -> None:
-    direction, rounds = options.direction, options.rounds
+def race(options: argparse.Namespace, exported: Path, size: int) -> None:
+    direction, cores = options.direction, torch.get_num_threads()
     test = read_test_set(options.data, direction, ReadOptions())
-    rows = list(dict(zip(test.sources, zip(*test.references, strict=True), strict=True)).items())[
-        : options.limit
-    ]  # no sentence twice
-    sources, references = map(list, zip(*rows, strict=True))
-    export(find_model(options.model, direction), direction, "ctranslate2", exported)
+    distinct = dict(zip(test.sources, zip(*test.references, strict=True), strict=True))
+    sources, references = list(distinct)[: options.limit], list(distinct.values())[: options.limit]
+    plain = [simplify(ordinary(text, direction.source), direction.source) for text in sources]  # a gift, not timed
     translator = Translator.load(direction, options.model, options.device)
-    translator.translate(sources[:50])
-    print(f"{direction}, {len(sources):,} distinct rows of {test.name}, the best of {rounds} rounds")
+    translator.translate(sources[:20])
 
-    def report(name: str, seconds: float, outputs: list[str], more: str = "") -> None:
-        bleu = corpus_bleu(outputs, references, direction.target)
-        print(f"  {name:<28} {len(sources) / seconds:7,.0f} rows/s  BLEU {bleu:.2f}  {more}", flush=True)
+    def theirs(sentences: list[str], *settings: tuple[int, int, int]) -> list[dict]:
+        job = {"beam_size": size, "patience": options.patience, "device": options.device}
+        return peers.run("decode_ctranslate2.py", exported, sentences=sentences, settings=settings, **job)
 
-    for size in options.beam_size:
-        print(f"Beam {size}")
-        seconds, outputs = timed(lambda size=size: translator.translate(sources, size), rounds)
-        singles = [
-            timed(lambda text=text, size=size: translator.translate([text], size), 1)[0] for text in sources[:100]
-        ]
-        report("transformer-mt", seconds, outputs, f"one sentence {1000 * statistics.median(singles):.2f} ms")
-        setting = None
-        for patience in options.patience:
-            job = {"sentences": sources, "beam_size": size, "patience": patience, "device": options.device}
-            result = peers.run("decode_ctranslate2.py", exported, rounds=rounds, setting=setting, **job)
-            setting = result["setting"]
-            notes = f"one sentence {1000 * result['latency']:.2f} ms  (workers, threads, batch: {setting})"
-            report(f"CTranslate2, patience {patience:g}", result["seconds"], result["outputs"], notes)
-            print(f"  {'':<28} ours is {result['seconds'] / seconds:.2f} times as fast")
-        if options.exact:
-            with patch.object(SearchSettings, "pruned", replace):
-                report("without pruning", *timed(lambda size=size: translator.translate(sources, size), rounds))
-            exact = Translator.load(direction, options.model, options.device, exact=True)
-            report("exact, float32", *timed(lambda size=size, exact=exact: exact.translate(sources, size), 1))
+    def report(name: str, timings: list[dict], more: str = "") -> None:
+        speed = len(sources) / median(timing["seconds"] for timing in timings)
+        bleu = corpus_bleu(timings[0]["outputs"], references, direction.target)
+        print(f"  {name:<16} {speed:7,.0f} rows/s  BLEU {bleu:.2f}  {more}", flush=True)
+
+    settings = [(cores, 1, 8), (cores, 1, 16), (cores, 1, 32), (cores, 1, 64), (1, cores, 64)]
+    settings = settings if options.device == "cpu" else [(1, 1, 256), (2, 1, 256), (1, 1, 1024), (2, 1, 1024)]
+    tried = [timing["seconds"] for timing in theirs(plain[: options.tune_on], *settings)]
+    best = settings[tried.index(min(tried))]
+    own, other = zip(
+        *[(ours(translator, sources, size), *theirs(plain, best)) for _ in range(options.rounds)], strict=True
+    )
+    own_single = median(ours(translator, [text], size)["seconds"] for text in sources[:40])
+    other_single = min(timing["seconds"] for timing in theirs(plain[:40], (1, 1, 0), (1, cores, 0)))
+    ratios = sorted(second["seconds"] / first["seconds"] for first, second in zip(own, other, strict=True))
+
+    print(f"{direction}, {len(sources):,} distinct rows of {test.name}, beam {size}")
+    report("transformer-mt", own, f"one sentence {1000 * own_single:.1f} ms")
+    report("CTranslate2", other, f"one sentence {1000 * other_single:.1f} ms  workers, threads, batch: {best}")
+    print(f"  {median(ratios):.2f} times as fast ({ratios[0]:.2f} to {ratios[-1]:.2f})")
+    if options.exact:
+        with patch.object(SearchSettings, "pruned", replace):
+            report("without pruning", [ours(translator, sources, size)])
+        report("exact, float32", [ours(Translator.load(direction, options.model, options.device, True), sources, size)])
 
 
 if __name__ == "__main__":
@@ -77,10 +78,14 @@ if __name__ == "__main__":
     add("--data", required=True)
     add("--model", default="bundled")
     add("--beam-size", type=int, nargs="+", default=[4])
-    add("--patience", type=float, nargs="+", default=[1], help="CTranslate2's; 1 is its default, and its fastest")
+    add("--patience", type=float, default=1, help="CTranslate2's; 1 is its default, and its fastest")
     add("--exact", action="store_true", help="also time ours without pruning, and in float32")
     add("--limit", type=int)
-    add("--rounds", type=int, default=3)
+    add("--tune-on", type=int, default=400, help="rows on which CTranslate2's best setting is found")
+    add("--rounds", type=int, default=5)
     add("--device", default="cpu", choices=["cpu", "cuda"])
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(parser.parse_args(), Path(scratch))
+        export(find_model(given.model, given.direction), given.direction, "ctranslate2", Path(scratch))
+        for beam in given.beam_size:
+            race(given, Path(scratch), beam)

@@ -22,7 +22,7 @@ def python() -> Path:
     return program
 
 
-def run(script: str, folder: Path, **settings: Any) -> dict[str, Any]:
+def run(script: str, folder: Path, **settings: Any) -> Any:
     """Run a script of this folder there. It takes its settings, and gives its result, as JSON."""
     done = subprocess.run(
         [python(), HERE.resolve() / script], input=json.dumps(settings), cwd=folder, capture_output=True, text=True

@@ -57,7 +57,7 @@ def training_precision(device: torch.device, name: str | None = None) -> torch.d
     """The precision of the model's matrix products: the named one, or else the fastest."""
     has_int8 = device.type == "cpu" and vnni_lanes() > 0
     if name == "int8" and not has_int8:
-        raise UserError("Training in int8 needs an x86 CPU with VNNI: leave out --precision.")
+        raise UserError("Training in int8 needs an x86 CPU with VNNI: choose another --precision.")
     return getattr(torch, name) if name else torch.int8 if has_int8 else fastest_float(device)
 
 
@@ -69,7 +69,9 @@ def tokens_that_fit(config: ModelConfig, device: torch.device) -> int:
     if device.type != "cuda":
         return 2048 if device.type == "cpu" else 8192
     free, _ = torch.cuda.mem_get_info(device)
-    allowed = torch.cuda.get_per_process_memory_fraction(device) * torch.cuda.get_device_properties(device).total_memory
+    allowed = (
+        torch.cuda.get_per_process_memory_fraction(device.index) * torch.cuda.get_device_properties(device).total_memory
+    )
     return max(256, int(0.6 * min(free, allowed - torch.cuda.memory_reserved(device))) // bytes_for_a_token(config))
 
 

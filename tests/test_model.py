@@ -84,8 +84,9 @@ def test_weights_that_are_not_finite_are_refused(toy_run):
         Translator.load("zh-en", toy_run)
 
 
-def test_impossible_shape_is_damage(toy_run):
-    (toy_run / "config.json").write_text((toy_run / "config.json").read_text().replace('"heads": 4', '"heads": 3'))
+@pytest.mark.parametrize("change", [('"heads": 4', '"heads": 3'), ('"start_ids": [', '"start_ids": [99999, ')])
+def test_impossible_config_is_damage(toy_run, change):
+    (toy_run / "config.json").write_text((toy_run / "config.json").read_text().replace(*change))
     with pytest.raises(UserError, match="damaged"):
         Translator.load("zh-en", toy_run)
 

@@ -53,6 +53,12 @@ def test_noam_schedule_counts_batches():
     assert (annotated.architecture.decoder_layers, annotated.epochs, annotated.max_minutes) == (6, 8, None)
 
 
+def test_options_overrule_a_recipe():
+    given = options_of(Recipe, with_recipe({"recipe": "bert-vocab", "batch_tokens": 500, "dropout": 0.3}))
+    fitted = fit_recipe(given, [400_000], "cpu")
+    assert (fitted.batch_tokens, fitted.batch_sentences, fitted.dropout, fitted.norm) == (500, None, 0.3, "post")
+
+
 def test_rate_falls_tenfold_on_a_plateau():
     losses = [5, 4, 4, 4, 4, 4, 3, 3, 3, 3, 3]
     rates = [recipe("bert-vocab").learning_rate_at(0.5, 0, losses[:count]) for count in (0, 5, 6, 10, 11)]

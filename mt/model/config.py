@@ -38,3 +38,7 @@ class ModelConfig:
     end_id: int
     start_ids: tuple[int, ...]  # the decoder's first input, one for each direction that the model holds
     architecture: Architecture = field(default_factory=Architecture)
+
+    def __post_init__(self) -> None:
+        if not all(0 <= index < self.vocab_size for index in (self.end_id, *self.start_ids)):  # the kernels trust them
+            raise ValueError(f"{self} names a token that it does not have")

@@ -48,7 +48,7 @@ def load_model(folder: Path, device: torch.device) -> Model:
         transformer.load_state_dict(_dequantise(safetensors.torch.load((folder / WEIGHTS).read_bytes())))
     except (FileNotFoundError, safetensors.SafetensorError, RuntimeError, KeyError, TypeError) as error:
         raise damaged(folder / WEIGHTS) from error
-    if not is_finite(transformer):
+    if not (is_finite(transformer) and transformer.output_mask[:, info.config.end_id].all()):
         raise damaged(folder / WEIGHTS)
     return Model(info, transformer.to(device).eval(), tokenizer)
 

@@ -24,6 +24,8 @@ class Masked(NamedTuple):
 
     def restore(self, output: str) -> str | None:
         """The output with the spans put back, or None if it has lost one or repeats a stand-in."""
+        if not self.shown:
+            return output
         found: dict[int, tuple[int, str]] = {}
         rest, expected = output, list(zip(map(_pattern, self.shown), self.outputs, strict=True))
         for pattern, replacement in sorted(expected, key=lambda item: -len(item[0])):
@@ -41,6 +43,9 @@ class Masked(NamedTuple):
 
 
 def attempts(sentence: str, spans: Sequence[Span]) -> Iterator[Masked]:
+    if not spans:
+        yield Masked(sentence, [], [])
+        return
     tried = set()
     for level in range(3):
         masked = _mask(sentence, spans, hide_all=level > 0, numbers_only=level > 1)

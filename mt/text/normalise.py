@@ -15,7 +15,7 @@ from mt.languages import is_unspaced
 _PLAIN = {ord(character) + 0xFEE0: character for character in string.ascii_letters + string.digits + "%@"}
 _PLAIN |= dict.fromkeys(map(ord, "\ufeff\u200b\u00ad"), "")
 _WORD = re.compile(r"\b[^\W\d_]+(?:'[^\W\d_]+)?\b")
-_STRAIGHT_QUOTES = dict.fromkeys(map(ord, "‘’‚"), "'") | dict.fromkeys(map(ord, "“”„"), '"')
+_PLAIN_AND_STRAIGHT = _PLAIN | dict.fromkeys(map(ord, "‘’‚"), "'") | dict.fromkeys(map(ord, "“”„"), '"')
 
 
 def tidy(text: str) -> str:
@@ -46,7 +46,7 @@ def import_or_warn(name: str, consequence: str) -> ModuleType | None:
 
 def ordinary(text: str, language: str) -> str:
     """Tidy text with the variants that training data seldom has folded into the common form."""
-    return tidy(text.translate(_PLAIN if is_unspaced(language) else _PLAIN | _STRAIGHT_QUOTES))
+    return tidy(text.translate(_PLAIN if is_unspaced(language) else _PLAIN_AND_STRAIGHT))
 
 
 def restore_case(sentence: str, rarity: Callable[[str], tuple[int, ...]], keep: Collection[str] = ()) -> str:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from mt.errors import UserError
+
 _SHARED = {"size": "base", "optimiser": "adamw", "weight_decay": 0.0, "clip_norm": None, "dropout": 0.1}
 _SHARED |= {"batch_sentences": 32, "consistency": 0.0}
 RECIPES: dict[str, dict[str, Any]] = {
@@ -35,4 +37,9 @@ RECIPES: dict[str, dict[str, Any]] = {
 
 
 def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
-    return RECIPES[options.get("recipe", "default")] | options
+    settings = RECIPES[options.get("recipe", "default")] | options
+    if settings.get("tokenizer") == "bert" and "vocab_size" in options:
+        raise UserError("--recipe bert-vocab has BERT's pieces: leave out --vocab-size.")
+    if "batch_tokens" in options:
+        settings.pop("batch_sentences", None)
+    return settings

@@ -18,7 +18,7 @@ from mt.model.info import FORMAT_VERSION, RUNS, check_format, damaged, models_in
 RECORD, LOCK, METRICS = "run.json", ".lock", "metrics.csv"
 DATA_NAMES = ("data", "valid", "exclude")  # these may change on resuming, as long as the content does not
 LIMITS = ("epochs", "max_steps", "max_minutes")
-FREE_ON_RESUME = (*LIMITS, "patience", "save_every", "validate_every")
+FREE_ON_RESUME = (*LIMITS, "patience", "save_every", "validate_every", "precision")
 
 
 @dataclass

@@ -32,7 +32,7 @@ class Side(ABC):
     def rarity(self, word: str) -> tuple[int, int]:
         """Sorts common words first: they have fewer pieces, and pieces that come earlier."""
         (ids,) = self.encode([word])
-        return len(ids), sum(ids)
+        return len(ids) + ids.count(UNKNOWN_ID), sum(ids)
 
 
 class Tokenizer(ABC):
