@@ -62,7 +62,7 @@ class Translator:
         if isinstance(texts, str):
             raise UserError("translate() takes a list of texts: write translate([text]).")
         texts = list(texts)
-        lines = {line: self._split(line) for text in texts for line in _LINE.findall(text)}
+        lines = {line: self._split(line) for line in {line for text in texts for line in _LINE.findall(text)}}
         found = self._search({sentence for line in lines.values() for sentence in line}, beam_size, glossary)
 
         def translated(line: re.Match[str]) -> str:

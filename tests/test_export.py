@@ -16,6 +16,7 @@ from mt.languages import Direction
 from mt.model.config import Architecture, ModelConfig
 from mt.model.folder import Model, save_model
 from mt.model.info import ModelInfo
+from mt.model.packing import Tokens
 from mt.model.transformer import Transformer
 
 KINDS = ["transformers", "ctranslate2"]
@@ -38,9 +39,9 @@ def test_both_libraries_give_our_probabilities_in_the_chosen_direction(command, 
         assert "# English → German" in Path(kind, "README.md").read_text("utf-8")
 
     target, source = tokenizer.encode(pairs[0])
-    output, labels = model.output_layer(1), torch.tensor(target)
-    states = model(torch.tensor([source]), torch.tensor([[config.start_ids[1], *target[:-1]]]))[0]
-    ours = output.logits(states).log_softmax(-1)[output.ids == labels[:, None]]
+    written, labels = model.pieces(1), torch.tensor(target)
+    states = model(Tokens.of([source]), Tokens.of([[config.start_ids[1], *target[:-1]]]))
+    ours = model.output_layer(written)(states).log_softmax(-1)[torch.tensor(written) == labels[:, None]]
     loss = AutoModelForSeq2SeqLM.from_pretrained("transformers")(torch.tensor([source]), labels=labels[None]).loss
     assert float(loss) == pytest.approx(-float(ours.mean()), abs=1e-4)
     pieces = [[[tokenizer.vocabulary[n] for n in ids[:-1]]] for ids in (source, target)]

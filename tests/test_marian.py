@@ -124,8 +124,9 @@ def test_separate_vocabularies_and_unscaled_embeddings(tmp_path):
 
 def test_same_greedy_output_and_beam_score_as_transformers(trained):
     folder, tokenizer, model = trained
-    ours = Translator.load("en-zh", folder)
+    ours, fast = (Translator.load("en-zh", folder, exact=exact) for exact in (True, False))
     assert ours.translate(SOURCES, beam_size=1) == generate(tokenizer, model, 1)
+    assert sum(map(str.__eq__, fast.translate(SOURCES), ours.translate(SOURCES))) >= 0.93 * len(SOURCES)
     scores = [
         corpus_bleu(found, [[t] for t in TARGETS], "zh")
         for found in (ours.translate(SOURCES), generate(tokenizer, model, 4))
