@@ -22,7 +22,11 @@ def share(work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.devi
     """The result of each job. They start in the order given, so put the long ones first."""
     if len(jobs) < 2 or worker_count(device) < 2:
         return list(map(work, jobs))
-    return list(_pool(worker_count(device)).map(work, jobs))
+    try:
+        results = _pool(worker_count(device)).map(work, jobs)
+    except RuntimeError:  # once the main thread has ended, a pool takes no more
+        results = map(work, jobs)
+    return list(results)
 
 
 @cache

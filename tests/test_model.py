@@ -115,11 +115,8 @@ def test_nvidia_card_with_a_cpu_build_gets_the_remedy(monkeypatch):
         devices.pick_device("cuda:7")
 
 
-@pytest.mark.parametrize(
-    ("bfloat16", "generation", "expected"), [(True, 8, "bfloat16"), (False, 7, "float16"), (False, 6, "float32")]
-)
-def test_precision_follows_the_card(monkeypatch, bfloat16, generation, expected):
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: bfloat16)
+@pytest.mark.parametrize(("generation", "expected"), [(8, "bfloat16"), (7, "float16"), (6, "float32")])
+def test_precision_follows_the_card(monkeypatch, generation, expected):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (generation, 0))
     assert devices.training_precision(torch.device("cuda")) == getattr(torch, expected)
     with pytest.raises(UserError, match="VNNI"):

@@ -69,11 +69,15 @@ def test_annotated_has_word_vocabularies_and_keeps_each_epoch(command):
     pytest.importorskip("spacy")
     write_table(Path("pairs.tsv"), "de-en", [*toy_pairs("de-en", 700), ("Ein Zebra.", "A zebra.")])
     train = ["train", "--direction", "de-en", "--recipe", "annotated", *QUICK]
-    command(*train, "--epochs", 2)
+    command(*train, "--epochs", 2, "--validate-every", 3)
+    assert "already finished" in command(*train[:5], "--resume", "--output", "runs/de-en")[1]
+    assert "began with recipe" in command(
+        *train[:3], "--recipe", "default", "--resume", "--output", "runs/de-en", fails=True
+    )
     vocabularies = json.loads(Path("runs/de-en/words.json").read_bytes())
     assert {"Katze", "."} < set(vocabularies["de"]) and not {"cat", "Zebra"} & set(vocabularies["de"])
     metrics = pd.read_csv("runs/de-en/metrics.csv")
-    assert metrics.step.tolist() == [2, 4] and (metrics.valid_smoothed_kl < metrics.valid_loss).all()
+    assert metrics.step.tolist() == [2, 3, 4] and (metrics.valid_smoothed_kl < metrics.valid_loss).all()
     assert Translator.load("de-en", "runs/de-en/epoch-1").translate(["Die Katze"], beam_size=1)[0]
     assert "one way" in command(*train, "--both-directions", fails=True)
     assert "from scratch" in command(*train[:5], "--init", "bundled", fails=True)

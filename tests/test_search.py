@@ -104,3 +104,10 @@ def test_no_margin_leaves_only_the_greedy_path(search):
         search(model, SENTENCES, settings) for settings in (SearchSettings(margin=1e-4), SearchSettings(1))
     )
     assert [[ids for ids, _ in found] for found in narrow] == [[ids for ids, _ in found] for found in greedy]
+
+
+def test_a_model_that_can_only_write_blanks_still_answers(search):
+    model = random_transformer(vocab_size=4)
+    assert all(search(model, [[3, 1], [1]], SearchSettings(blank_ids=[3])))
+    with pytest.raises(IndexError):
+        search(model, [[4, 1]], SearchSettings())

@@ -133,6 +133,10 @@ def test_defaults_fit_the_corpus_and_the_device():
         (1, 0.2, 0),
         (1, 0.3, 1.5),
     ]
+    assert [fit_recipe({"epochs": n, "consistency": w}, [450_000], "cpu").dropout for n, w in ((1, 1), (40, 0))] == [
+        0.1,
+        0.3,
+    ]
     assert fit_recipe({"epochs": 3}, [450_000], "cpu").max_minutes is None
     assert [multi30k.learning_rate_at(at) for at in (0, 0.1, 0.55, 1)] == pytest.approx([0, 3e-3, 1.5e-3, 0])
 
@@ -248,6 +252,7 @@ def test_prepared_store_trains_and_translates_on_a_bare_host(command, tmp_path):
         ("--direction de-en --data pairs.tsv --vocab-size 270", "cannot hold"),
         ("--direction de-en --data pairs.tsv --valid pairs.tsv", "Nothing is left.*overlapping"),
         ("--direction de-en --data pairs.tsv --output pairs.tsv", "already exists"),
+        ("--direction de-en --data pairs.tsv --consistency 1 --dropout 0", "under dropout"),
         ("--direction de-en --resume", "no unfinished"),
     ],
 )

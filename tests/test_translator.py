@@ -210,3 +210,13 @@ def test_command_writes_a_line_for_each_line(command, toy_run, tmp_path):
     assert "also an input" in command(*options, "./in.txt", fails=True)
     assert "nowhere" in command(*options, "out.txt", "--input", "nowhere", fails=True)
     assert Path("out.txt").read_text("utf-8") == expected and Path("in.txt").read_text("utf-16") == text
+
+
+def test_a_thread_may_translate_after_the_main_one_has_ended(tmp_path):
+    (script := tmp_path / "late.py").write_text(
+        "import threading, mt\n"
+        "translator, main = mt.Translator.load('de-en'), threading.current_thread()\n"
+        "texts = [f'Ich habe {n} Katzen.' for n in range(99)]\n"
+        "threading.Thread(target=lambda: main.join() or print(len(set(translator.translate(texts))))).start()\n"
+    )
+    assert run(script, cwd=tmp_path, env={"OMP_NUM_THREADS": "2"})[0].strip() == "99"

@@ -9,6 +9,8 @@ from mt.kernels.vectors import LANES, aligned, any_above, exp, full, kernel, lar
 def embed(table: np.ndarray, ids: np.ndarray, positions: np.ndarray, encoding: np.ndarray) -> np.ndarray:
     result, scale = aligned(len(ids), table.shape[1]), np.sqrt(table.shape[1])
     for row in range(len(ids)):
+        if not 0 <= ids[row] < len(table):
+            raise IndexError("a token's id is outside the vocabulary")
         for column in range(0, table.shape[1], LANES):
             vector = load(table, ids[row], column, 0) * scale
             store(result, row, column, vector + load(encoding, positions[row], column, 0))

@@ -1,8 +1,10 @@
 """Vectors of float32 for numba. LLVM turns them into whatever registers the processor has."""
 
 import operator
+import zlib
 from collections.abc import Callable
 from functools import partial, reduce
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -16,13 +18,15 @@ LANES = 16
 FLOAT, INT, BYTE = ir.FloatType(), ir.IntType(32), ir.IntType(8)
 NOTHING = np.empty((0, 0), np.float32)  # for a matrix that a kernel can do without
 ROUNDER = 1.5 * 2**23  # adding it rounds a small float32, and leaves the integer in the lowest bits
+SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(signature: str, variant: object = "") -> Callable[[Callable], Any]:
     """Compile for these types, once on each machine. Rows of a matrix must be contiguous."""
 
     def compiled(function: Callable) -> Any:
-        function.__qualname__ += str(variant)  # closures of one function need their own names in the cache
+        # The cache goes by name, and would see neither a closure's values nor a change in another file.
+        function.__qualname__ += f"{variant}_{SOURCES:x}"
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         try:
             return numba.njit(signature, cache=True, **options)(function)

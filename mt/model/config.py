@@ -40,5 +40,5 @@ class ModelConfig:
     architecture: Architecture = field(default_factory=Architecture)
 
     def __post_init__(self) -> None:
-        if not all(0 <= index < self.vocab_size for index in (self.end_id, *self.start_ids)):  # the kernels trust them
+        if not all(0 <= index < self.vocab_size for index in (self.end_id, *self.start_ids)):
             raise ValueError(f"{self} names a token that it does not have")

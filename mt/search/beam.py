@@ -50,7 +50,8 @@ def beam_search(scorer: Scorer, source: Tokens, settings: SearchSettings) -> lis
     found = np.empty((count, settings.beam_size, limits.max()), np.int64)  # each output's length, then its ids
     found_scores = np.full((count, settings.beam_size), -np.inf, np.float32)
     is_end, is_blank = scorer.pieces == scorer.config.end_id, np.isin(scorer.pieces, settings.blank_ids)
-    bans = np.where([np.zeros_like(is_end), is_end, is_end | is_blank, ~is_end], np.float32(-np.inf), np.float32(0))
+    banned = np.array([np.zeros_like(is_end), is_end, is_end | is_blank, ~is_end])
+    bans = np.where(banned & ~banned.all(1, keepdims=True), np.float32(-np.inf), np.float32(0))  # never a dead end
     fixed = scorer.pieces, is_end, is_blank, limits, found, found_scores, settings.n_best
     width, knobs = min(settings.beam_size, len(is_end)), (settings.length_penalty, settings.margin, settings.lookahead)
 

@@ -29,7 +29,7 @@ def train(
 
     `options` are fields of `DataSettings` and `Recipe`, and `init` and `recipe`.
     """
-    started, options = time.monotonic(), with_recipe(options)
+    started, options = time.monotonic(), options if resume else with_recipe(options)
     with ExitStack() as stack:
         # The run is on disk before the slow imports, so that --resume finds it however early it was killed.
         own = stack.enter_context(claim(direction, options, output, resume)) if os.getenv("RANK", "0") == "0" else None

@@ -146,12 +146,13 @@ class Loop:
 
     def _validation_is_due(self) -> bool:
         position = self.position
+        if self.recipe.keep_epochs and position.batch == 0:
+            return True
         if self.recipe.validate_every:
             return position.step % self.recipe.validate_every == 0
-        if self.recipe.keep_epochs:
-            return position.batch == 0
         since = position.step - (position.history[-1]["step"] if position.history else 0)
-        return position.next_validation <= self.progress() < 1 and since >= MIN_STEPS_BETWEEN_VALIDATIONS
+        due = position.next_validation <= self.progress() < 1 and since >= MIN_STEPS_BETWEEN_VALIDATIONS
+        return due and not self.recipe.keep_epochs
 
     def _save_is_due(self) -> bool:
         if self.recipe.save_every:

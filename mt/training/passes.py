@@ -21,6 +21,7 @@ class PlainPasses:
         self.pieces = [transformer.pieces(direction) for direction in range(len(transformer.output_mask))]
         self.loss_settings = recipe.label_smoothing, recipe.consistency
         self.workers = 1
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each shape, and nearly every batch has its own
 
     def run(self, parts: list[Batch], scale: float | Tensor, seed: int) -> Tensor:
         """Set each weight's gradient to `scale` times that of the parts' summed loss, and return the plain loss."""

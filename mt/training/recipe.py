@@ -89,6 +89,8 @@ def fit_recipe(
     weights = given.get("weights") or (1.0,) * len(source_tokens)
     if len(weights) != len(source_tokens):
         raise UserError(f"There are {len(weights)} --weights for {len(source_tokens)} of --data: give one for each.")
+    if given.get("consistency") and given.get("dropout") == 0:
+        raise UserError("--consistency compares two passes under dropout: give --dropout above 0, or leave it out.")
     directions = 2 if given.get("both_directions") else 1
     tokens = directions * sum(count * weight for count, weight in zip(source_tokens, weights, strict=True))
     size = given.get("size") or _size(tokens, device)
@@ -99,8 +101,10 @@ def fit_recipe(
     fitted: dict[str, Any] = {"sorted_batches": device != "cpu"}
     # The more often the run will see each pair, the more it must be held back from learning them by heart.
     fitted["dropout"] = 0.3 if epochs >= 14 else 0.2 if epochs >= 6 else 0.1 if epochs >= 3 else 0.0
-    if epochs >= 30 and recipe.size != "tiny" and given.get("dropout") != 0:
-        fitted["consistency"], fitted["dropout"] = 1.5, 0.3 if epochs >= 60 else 0.25
+    long = epochs >= 30 and recipe.size != "tiny" and given.get("dropout") != 0 and not base
+    fitted["consistency"] = given.get("consistency", 1.5 if long else 0.0)
+    if fitted["consistency"]:  # it needs dropout, and does a part of dropout's work
+        fitted["dropout"] = min(max(fitted["dropout"], 0.1), 0.3 if epochs >= 60 else 0.25)
     fitted["learning_rate"] = 3e-3 * min(1, math.sqrt(256 / shape.width))
     if recipe.optimiser == "adamw" or shape.norm == "post":
         fitted["learning_rate"] /= 3
@@ -109,7 +113,7 @@ def fit_recipe(
         fitted["learning_rate"] *= 5 / 3 if epochs * tokens / recipe.batch_tokens < SHORT_RUN else 1
     if base:  # small steps keep what the model knows; the larger it is, the more it has to lose
         fitted["learning_rate"] *= min(1, 256 / shape.width) ** 2 / 3
-        fitted["dropout"], fitted["consistency"] = 0.1, 0.0
+        fitted["dropout"] = 0.1
     return replace(recipe, **{name: value for name, value in fitted.items() if name not in given})
 
 

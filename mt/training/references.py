@@ -37,7 +37,8 @@ RECIPES: dict[str, dict[str, Any]] = {
 
 
 def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
-    settings = RECIPES[options.get("recipe", "default")] | options
+    name = options.get("recipe", "default")
+    settings = RECIPES[name] | options | {"recipe": name}
     if settings.get("tokenizer") == "bert" and "vocab_size" in options:
         raise UserError("--recipe bert-vocab has BERT's pieces: leave out --vocab-size.")
     if "batch_tokens" in options:
