@@ -8,7 +8,7 @@ demo: .venv/.demo
 	$(BIN)/python app.py $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/python -m ruff check .
