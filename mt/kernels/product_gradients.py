@@ -37,19 +37,14 @@ def _pack(matrix: np.ndarray, sizes: np.ndarray, offset: float, seed: int) -> Fa
             inverse = load(inverses, 0, column, 0)
             a, b = load(first, 0, column, 0) * inverse, load(second, 0, column, 0) * inverse
             c, d = load(third, 0, column, 0) * inverse, load(fourth, 0, column, 0) * inverse
+            added, rounder = a + b + c + d, ROUNDER + offset  # a gradient's sums are the bias's gradient
             if offset:
-                store(sums, 0, column, load(sums, 0, column, 0) + (a + b + c + d))
                 noise = take(NOISE, 0, noise_place(seed, row, column), LANES)
                 a, b, c, d = a + noise, b - noise, c + noise, d - noise
-            rounder = ROUNDER + offset
             a, b, c, d = a + rounder, b + rounder, c + rounder, d + rounder
             if not offset:
-                store(
-                    sums,
-                    0,
-                    column,
-                    load(sums, 0, column, 0) + ((a - rounder) + (b - rounder) + (c - rounder) + (d - rounder)),
-                )
+                added = (a - rounder) + (b - rounder) + (c - rounder) + (d - rounder)
+            store(sums, 0, column, load(sums, 0, column, 0) + added)
             put(packed, column // PANEL, row // 4 * PANEL + column % PANEL, interleave(a, b, c, d))
     return packed, scales, sums
 

@@ -48,10 +48,9 @@ class Learner:
         self.team.add_up([loss, *gradients])
         norm = torch.nn.utils.get_total_norm(gradients) / self.loss_scale
         skip = ~(loss + norm).isfinite()
+        clipping = (norm / (self.recipe.clip_norm or np.inf)).clamp(min=1)
         if not (skip.is_mps and skip):  # Apple's fused AdamW may not heed it
-            self.optimiser.step(
-                learning_rate, self.loss_scale * (norm / (self.recipe.clip_norm or np.inf)).clamp(min=1), skip
-            )
+            self.optimiser.step(learning_rate, self.loss_scale * clipping, skip)
         if self.precision == torch.float16:
             self.loss_scale *= torch.where(skip, 0.5, 2 ** (1 / STEPS_TO_DOUBLE_IT))
         return loss.masked_fill(skip, torch.nan), tokens
@@ -76,9 +75,8 @@ class Learner:
 
     def _tensors(self) -> dict[str, Tensor]:
         model = {f"model/{name}": tensor for name, tensor in self.transformer.state_dict().items()}
-        return (
-            model | self.optimiser.state | ({"loss_scale": self.loss_scale} if self.precision == torch.float16 else {})
-        )
+        scaling = {"loss_scale": self.loss_scale} if self.precision == torch.float16 else {}
+        return model | self.optimiser.state | scaling
 
     def state(self) -> dict[str, Tensor]:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self._tensors().items()}
