@@ -89,13 +89,12 @@ class Translator:
         """Each sentence of the text, with up to `beam_size` different translations and their scores."""
         sentences = [sentence for line in _LINE.findall(text) for sentence in self._split(line)]
         chosen, others = (self._search(set(sentences), beam_size, glossary, wide) for wide in (False, True))
-        return [
-            Sentence(
-                text,
-                [best := chosen[text][0], *(other for other in others[text] if other.text != best.text)][:beam_size],
-            )
-            for text in sentences
-        ]
+        results = []
+        for text in sentences:
+            best = chosen[text][0]
+            rest = [other for other in others[text] if other.text != best.text]
+            results.append(Sentence(text, [best, *rest][:beam_size]))
+        return results
 
     def explain(self, sentence: Sentence) -> Explanation | None:
         """The model's confidence and attention for a sentence's chosen translation. None if nothing was translated."""

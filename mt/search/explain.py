@@ -32,13 +32,9 @@ def explain(model: Model, direction: int, source: str, output: str) -> Explanati
         return last(queries, keys_values, sight)
 
     def replace(part: object) -> object:
-        return (
-            watch
-            if part is last
-            else part
-            if isinstance(part, nn.Linear | nn.LayerNorm | nn.Dropout | FeedForward)
-            else None
-        )
+        if part is last:
+            return watch
+        return part if isinstance(part, nn.Linear | nn.LayerNorm | nn.Dropout | FeedForward) else None
 
     labels, pieces = writer.encode([output])[0][:-1], transformer.pieces(direction)
     decoder_input = Tokens.of([[transformer.config.start_ids[direction], *labels[:-1]]])

@@ -54,7 +54,10 @@ class Optimiser:
         for block, weights in blocks.items():
             # A GPU wants all matrices of one shape in one batched product; a core, one that fits its cache.
             for job in [[weight] for weight in weights] if self.device.type == "cpu" else [weights]:
-                self._add_muon(job, block) if recipe.optimiser == "muon" else self._add_adamw(job, recipe.weight_decay)
+                if recipe.optimiser == "muon":
+                    self._add_muon(job, block)
+                else:
+                    self._add_adamw(job, recipe.weight_decay)
 
     def _keep(self, kind: int, **tensors: list[Tensor]) -> None:
         for values in zip(*tensors.values(), strict=True):
