@@ -64,7 +64,7 @@ def check_gradients(pairs: Pairs, recipe: Recipe, device: torch.device) -> None:
 def training_speed(pairs: Pairs, recipe: Recipe, device: torch.device, steps: int) -> float:
     learner = Learner(new_model(recipe).to(device), pairs, recipe, Team(device))
     batches = plan_epoch(
-        [(len(pairs.lengths), 1)], 1, lambda rows: group_by_length(pairs, rows, recipe.batch_tokens), [0]
+        [len(pairs.lengths)], [[1]], lambda rows: group_by_length(pairs, rows, recipe.batch_tokens), [0]
     )
     first = [float(learner.step(step, *batches[step], 1e-4)[0]) for step in range(steps // 4)]
     if device.type == "cuda":

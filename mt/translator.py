@@ -20,6 +20,7 @@ from mt.text.glossary import Glossary, read_glossary
 from mt.text.masking import Masked, attempts, between
 from mt.text.normalise import ordinary, restore_case, simplify
 from mt.text.output import cut_loops, polish, repeats
+from mt.text.quotes import CUSTOMARY, with_marks
 from mt.text.sentences import join_sentences, split_line
 from mt.text.spans import Span, SpanFinder
 
@@ -39,6 +40,8 @@ class Translator:
         self._index = model.info.directions.index(direction)
         self._beam_search = SentenceSearch(model, self._index, exact)
         self._rarity = model.tokenizer.side(direction.source).rarity
+        self._marks_read = model.info.marks.get(direction.source)
+        self._marks_written = model.info.marks.get(direction.target) or CUSTOMARY.get(direction.target)
         self._letter = script_of(direction.source) or _LETTER
 
     @classmethod
@@ -98,12 +101,10 @@ class Translator:
 
     def explain(self, sentence: Sentence) -> Explanation | None:
         """The model's confidence and attention for a sentence's chosen translation. None if nothing was translated."""
-        if (
-            sentence.translations[0].text == sentence.source
-            or len(sentence.source + sentence.translations[0].text) > 1500
-        ):
+        source, output = sentence.source, sentence.translations[0].text
+        if output == source or len(source + output) > 1500:
             return None
-        return explain(self.model, self._index, sentence.source, sentence.translations[0].text)
+        return explain(self.model, self._index, with_marks(source, self._marks_read), output)
 
     def _ordinary(self, text: str) -> str:
         text = ordinary(text.encode(errors="replace").decode(), self.direction.source)
@@ -145,6 +146,7 @@ class Translator:
 
     def _attempt(self, masks: dict[str, Masked], settings: SearchSettings) -> dict[str, list[Translation]]:
         inputs = [restore_case(masked.text, self._rarity, masked.shown) for masked in masks.values()]
+        inputs = [with_marks(text, self._marks_read) for text in inputs]
         found, whole_beam = {}, settings.n_best == settings.beam_size
         for (text, masked), candidates in zip(masks.items(), self._beam_search(inputs, settings), strict=True):
             stammers = [repeats(candidate.text) and not repeats(masked.text) for candidate in candidates]
@@ -159,7 +161,7 @@ class Translator:
         """The different candidates that have every span. Those that stammer, where the source does not, come last."""
         usable: dict[str, Translation] = {}
         for stammer, (text, score) in sorted(zip(stammers, candidates, strict=True), key=lambda pair: pair[0]):
-            text = cut_loops(text) if stammer else text
+            text = with_marks(cut_loops(text) if stammer else text, self._marks_written)
             if restored := masked.restore(polish(text, masked.text, self.direction.target)):
                 usable.setdefault(restored, Translation(restored, score))
         return list(usable.values())

@@ -1,8 +1,10 @@
 """Train a bundled model with train.py, and pack it into the package. The model cards list the corpora.
 
-python scripts/train_bundled.py train zh-en CORPORA RUN --max-minutes 90    # further options go to train.py
+python scripts/train_bundled.py train zh-en CORPORA FIRST --max-minutes 90    # further options go to train.py
+python scripts/train_bundled.py train zh-en CORPORA RUN --first FIRST --cedict cedict_ts.u8 --max-minutes 90
 python scripts/train_bundled.py pack zh-en CORPORA RUN
 
+The second round goes on from the first, with more sources: back-translations, word lists and made-up pairs.
 CORPORA has a folder for each pair, with train/NAME.tsv.gz for each source, valid.tsv, test-tatoeba.tsv and
 test-ntrex.tsv; and the folders multi30k and wmt22.
 """
@@ -10,16 +12,22 @@ test-ntrex.tsv; and the folders multi30k and wmt22.
 import argparse
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
+import numpy as np
 import torch
+from made_pairs import Maker
+from word_lists import Pair, from_cedict, from_cooccurrence
 
+from mt import Translator
 from mt.cli import main
 from mt.data.catalog import data_folder
-from mt.data.fingerprints import SEEN, fingerprints
+from mt.data.cleaning import Cleaner
+from mt.data.fingerprints import SEEN, contains, fingerprints, load_seen
 from mt.data.holdout import in_reserve
 from mt.data.readers import ReadOptions, read_pairs
 from mt.data.store import save_pairs
@@ -32,10 +40,17 @@ from mt.model.info import BUNDLED
 from mt.training.checkpoint import load_checkpoint
 from mt.training.run import Run
 
-WEIGHTS = {  # how often an epoch uses each source; those not named, once
+FIRST_WEIGHTS = {  # how often an epoch uses each source; those not named, once
     "de-en": {"multi30k": 3, "tatoeba": 1.5},
     "zh-en": {"tatoeba": 3},
 }
+MADE_WEIGHTS = {"back-translated": (1.3, 0), "phrases": (10, 10), "copies": (1, 1)}
+WEIGHTS = {  # of the second round: into English, and out of it
+    "de-en": {"tatoeba": (3, 3), "multi30k": (2, 2), "wmt-2009-2018": (1.5, 1.2), "xnli": (1, 1), "words": (2, 2)},
+    "zh-en": {"tatoeba": (2, 2), "cedict": (2, 1), "cedict-synonyms": (2, 0)},
+}
+OTHER_WEIGHTS = (1, 0.7)
+SECOND_ROUND = "--learning-rate", 3e-3, "--batch-tokens", 4800, "--patience", 20  # it gets worse before it gets better
 NOTICE = "These weights are for non-commercial use only, because some of their training data is."
 TERMS = {
     "3am": "3AM image captions (Ma et al. 2024); MIT",
@@ -79,25 +94,71 @@ python scripts/train_bundled.py pack {direction} CORPORA RUN
 """
 
 
-def train(direction: Direction, corpora: Path, run: Path, options: list[str]) -> int:
+def train(
+    direction: Direction, corpora: Path, run: Path, first: Path | None, cedict: Path | None, more: list[str]
+) -> int:
     folder = corpora / str(direction)
     sources = sorted((folder / "train").glob("*.tsv.gz")) + [corpora / "multi30k"] * ("de" in direction)
-    weights = [WEIGHTS[str(direction)].get(source.name.partition(".")[0], 1) for source in sources]
     excluded = [_tatoeba_reserve(folder / "train" / "tatoeba.tsv.gz", direction), *sorted(folder.glob("test-*.tsv"))]
+    if first:
+        sources += _made_sources(direction, corpora, first, cedict)
+        table = MADE_WEIGHTS | WEIGHTS[str(direction)]
+        there, back = zip(*(table.get(_name(source.name), OTHER_WEIGHTS) for source in sources), strict=True)
+        options = ["--init", first, "--weights", *there, "--reverse-weights", *back, *SECOND_ROUND]
+    else:
+        options = ["--weights", *(FIRST_WEIGHTS[str(direction)].get(_name(source.name), 1) for source in sources)]
     arguments = [
         *("--direction", direction, "--both-directions", "--output", run, "--valid", folder / "valid.tsv"),
-        *("--data", *sources, "--weights", *weights, "--exclude", *excluded, "--dropout", 0.1, *options),
+        *("--data", *sources, "--exclude", *excluded, "--dropout", 0.1, *options, *more),
     ]
     return main([str(argument) for argument in arguments], command="train")
 
 
-def _tatoeba_reserve(path: Path, direction: Direction) -> Path:
-    """Every pair that the catalog's `tatoeba` could hold out, from whichever release of Tatoeba."""
-    pairs = list(read_pairs((path,), direction))
+def _name(file: str) -> str:
+    return file.partition(".")[0]
+
+
+def _made_sources(direction: Direction, corpora: Path, first: Path, cedict: Path | None) -> list[Path]:
+    """Made once, and kept beside the first round's model."""
+    if not (folder := first / "made").exists():
+        with tempfile.TemporaryDirectory(dir=first) as partial:
+            for name, pairs in _make(direction, corpora, first, cedict).items():
+                save_pairs(Path(partial, f"{name}.jsonl"), list(compress(pairs, ~_reserved(pairs))), direction)
+            Path(partial).rename(folder)
+    return sorted(folder.iterdir(), reverse=True)  # of two equal pairs, train.py keeps the earlier source's
+
+
+def _make(direction: Direction, corpora: Path, first: Path, cedict: Path | None) -> dict[str, list[Pair]]:
+    files, seen = sorted(corpora.glob(f"{direction}/train/*.tsv.gz")), load_seen(first)
+    pairs = [pair for file in files for pair in Cleaner(direction)(read_pairs((file,), direction))]
+    known = [contains(seen, fingerprints((pair[side] for pair in pairs), direction[side])) for side in (0, 1)]
+    pairs = list(compress(pairs, known[0] & known[1]))  # a variant of a held-out pair would give it away
+    maker = Maker(direction, pairs)
+    made = {"phrases": maker.phrases(), "copies": maker.copies()}
+    if direction.source == "de":
+        made["words"] = from_cooccurrence(pairs)
+    elif cedict:
+        made["cedict"], made["cedict-synonyms"] = from_cedict(cedict, pairs)
+    else:
+        sys.exit("Name CC-CEDICT's text file with --cedict: https://www.mdbg.net/chinese/dictionary?page=cc-cedict")
+    other = Direction.parse(next(name for name in WEIGHTS if name != str(direction)))
+    english = sorted({text for _, text in read_pairs((corpora / f"{other}/train/tatoeba.tsv.gz",), other)})
+    english = list(compress(english, ~contains(seen, fingerprints(english, "en"))))
+    outputs = Translator.load(direction.reverse, first).translate(english)
+    return made | {"back-translated": list(zip(outputs, english, strict=True))}
+
+
+def _reserved(pairs: list[Pair]) -> np.ndarray:
+    """Which pairs the catalog's `tatoeba` could hold out, from whichever release of Tatoeba."""
     low, high = in_reserve(fingerprints((english for _, english in pairs), "en"))
+    return low | high
+
+
+def _tatoeba_reserve(path: Path, direction: Direction) -> Path:
+    pairs = list(read_pairs((path,), direction))
     reserve = data_folder() / f"tatoeba-reserve.{direction}.jsonl"
     reserve.parent.mkdir(parents=True, exist_ok=True)
-    save_pairs(reserve, list(compress(pairs, low | high)), direction)
+    save_pairs(reserve, list(compress(pairs, _reserved(pairs))), direction)
     return reserve
 
 
@@ -108,7 +169,7 @@ def pack(direction: Direction, corpora: Path, run: Path) -> None:
     model = load_model(run, torch.device("cpu"))
     model.info.notice = NOTICE
     for source in model.info.data:
-        source["name"] = source["name"].partition(".")[0]
+        source["name"] = _name(source["name"])
         source["terms"] = TERMS[source["name"]]
     save_model(model, folder, quantised=True)
     shutil.copyfile(run / SEEN, folder / SEEN)
@@ -151,8 +212,10 @@ if __name__ == "__main__":
     parser.add_argument("direction", choices=list(WEIGHTS))
     parser.add_argument("corpora", type=Path)
     parser.add_argument("run", type=Path)
+    parser.add_argument("--first", type=Path, help="the first round's run, which makes this the second")
+    parser.add_argument("--cedict", type=Path, help="CC-CEDICT's text file, for the second round of zh-en")
     known, others = parser.parse_known_args()
     if known.step == "pack":
         pack(Direction.parse(known.direction), known.corpora, known.run)
     else:
-        sys.exit(train(Direction.parse(known.direction), known.corpora, known.run, others))
+        sys.exit(train(Direction.parse(known.direction), known.corpora, known.run, known.first, known.cedict, others))

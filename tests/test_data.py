@@ -165,11 +165,12 @@ def test_store_is_cached_by_content_and_settings(tmp_path, monkeypatch):
 @pytest.mark.parametrize("grouping", [group_by_length, in_order])
 def test_an_epoch_uses_each_source_by_its_weight_and_keeps_to_the_budget(grouping):
     lengths = np.random.default_rng(0).integers(1, 40, size=(1000, 2))
-    pairs, sources = Pairs.packed(np.zeros(lengths.sum()), lengths), [(500, 1), (100, 3), (400, 0.25)]
-    batches, *others = (plan_epoch(sources, 2, lambda rows: grouping(pairs, rows, 300), [1, n]) for n in (0, 0, 1))
-    for direction in (0, 1):
+    pairs, sources = Pairs.packed(np.zeros(lengths.sum()), lengths), ([500, 100, 400], [(1, 3, 0.25), (1, 0, 0.25)])
+    batches, *others = (plan_epoch(*sources, lambda rows: grouping(pairs, rows, 300), [1, n]) for n in (0, 0, 1))
+    for direction, second in enumerate((3, 0)):
         uses = np.bincount(np.concatenate([rows for way, rows in batches if way == direction]), minlength=1000)
-        assert set(uses[:500]) == {1} and set(uses[500:600]) == {3} and (uses[600:].sum(), uses[600:].max()) == (100, 1)
+        assert set(uses[:500]) == {1} and set(uses[500:600]) == {second}
+        assert (uses[600:].sum(), uses[600:].max()) == (100, 1)
     if grouping is in_order:
         assert max(lengths[rows[1:]].max(1).sum() for _, rows in batches) < 300
     else:

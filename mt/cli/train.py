@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="multi30k, tatoeba, translation2019zh, opus:NAME:VERSION, a file, a folder, or the stem of two files",
     )
     add = data.add_argument
-    add("--weights", nargs="+", type=number(float, 1e-6, 100), metavar="W", help="uses of each source in an epoch")
+    weight = number(float, 0, 100)
+    add("--weights", nargs="+", type=weight, metavar="W", help="uses of each source in an epoch")
+    add("--reverse-weights", nargs="+", type=weight, metavar="W", help="the same for the second of --both-directions")
     add("--valid", metavar="D", help="validation data (default: the corpus's own, or held out)")
     add("--exclude", nargs="+", action="extend", metavar="D", help="never train on a sentence of this data")
     add("--limit", type=count, metavar="N", help="a trial on N pairs, with N/3 each to validate and test")

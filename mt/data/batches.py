@@ -72,17 +72,17 @@ def in_order(pairs: Pairs, rows: np.ndarray, budget: int) -> list[np.ndarray]:
 
 
 def plan_epoch(
-    sources: Sequence[tuple[int, float]], directions: int, group: Callable[[np.ndarray], list], seed: Sequence[int]
+    counts: Sequence[int], weights: Sequence[Sequence[float]], group: Callable[[np.ndarray], list], seed: Sequence[int]
 ) -> list[tuple[int, np.ndarray]]:
     """One epoch as (direction, rows) batches, which `group` makes of the shuffled rows.
 
-    `sources` gives each source's number of pairs and its weight: how often an epoch uses each of them.
+    Each source has `counts[source]` pairs, and an epoch uses each of them `weights[direction][source]` times.
     """
     random = np.random.default_rng(seed)
     batches = []
-    for direction in range(directions):
+    for direction, uses in enumerate(weights):
         drawn, first = [], 0
-        for count, weight in sources:
+        for count, weight in zip(counts, uses, strict=True):
             drawn.append(first + np.resize(random.permutation(count).astype(np.int32), int(np.ceil(count * weight))))
             first += count
         rows = np.concatenate(drawn)

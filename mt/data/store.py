@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from mt.data.batches import Pairs
 from mt.data.tokenizers import load_tokenizer
 from mt.errors import UserError
 from mt.files import write_bytes
@@ -59,6 +61,10 @@ class Store:
             raise
         except (FileNotFoundError, ValueError, KeyError, TypeError, RuntimeError) as error:
             raise UserError(f"The prepared data in {folder} is damaged: delete that folder, and run again.") from error
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs.packed(self.tokens, self.lengths)
 
 
 def save_pairs(path: Path, pairs: list[tuple[str, str]], direction: Direction) -> None:

@@ -1,6 +1,7 @@
 """Model cards: README.md with the metadata that the Hugging Face hub reads."""
 
 from pathlib import Path
+from typing import Any
 
 from mt.files import write_bytes
 from mt.languages import name_of
@@ -22,13 +23,18 @@ def describe_model(model: Model) -> str:
     )
 
 
+def _weights(source: dict[str, Any]) -> str:
+    there, back = source["weight"], source.get("reverse_weight", source["weight"])
+    return f"{there:g}" if there == back else f"{there:g}, reverse {back:g}"
+
+
 def write_card(folder: Path, model: Model, usage: str = "", history: str = "", more: str = "") -> None:
     """`usage` is Python that translates `sentences` with the `folder`; by default, through `Translator`."""
     info = model.info
     source, target = info.directions[0]
     scores = ", ".join(f"{name} {bleu:.1f}" for name, bleu in info.validation_bleu.items())
     languages = ", ".join(f'"{language.partition("-")[0]}"' for language in (source, target))
-    rows = [f"| {row['name']} | {row['pairs']:,} | {row['weight']:g} | {row['terms']} |" for row in info.data]
+    rows = [f"| {row['name']} | {row['pairs']:,} | {_weights(row)} | {row['terms']} |" for row in info.data]
     blocks = [
         f"---\nlanguage: [{languages}]\npipeline_tag: translation\n" + "license: other\n" * bool(info.notice) + "---",
         f"# {name_of(source)} {'↔' if len(info.directions) > 1 else '→'} {name_of(target)}",

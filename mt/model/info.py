@@ -21,12 +21,13 @@ class ModelInfo:
     directions: list[Direction]
     config: ModelConfig
     simplified: bool = True  # whether `zh` text was converted to simplified characters for training
+    marks: dict[str, str] = field(default_factory=dict)  # by language, the training text's usual apostrophe and quotes
     validation_bleu: dict[str, float] = field(default_factory=dict)  # by direction, with greedy search
     finished: str | None = None  # when the training run ended, in ISO 8601 and UTC
     trial: bool = False
     # For the card. A model that starts from this one inherits the data and the notice.
     base: str | None = None  # the model that it started from
-    data: list[dict[str, Any]] = field(default_factory=list)  # each source's name, pairs, weight and terms
+    data: list[dict[str, Any]] = field(default_factory=list)  # each source's name, pairs, weights and terms
     notice: str = ""  # any limit on the use of the weights
 
     @property

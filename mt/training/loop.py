@@ -33,7 +33,7 @@ class Loop:
     def __init__(self, folder: Path, model: Model, store: Store, learner: Learner, overhead: float) -> None:
         self.folder, self.model, self.learner = folder, model, learner
         self.recipe, self.team = learner.recipe, learner.team
-        self.sources = list(zip((source.pairs for source in store.sources), self.recipe.weights, strict=True))
+        self.counts = [source.pairs for source in store.sources]
         self.validator = Validator(model, store.valid)
         self.position = Position(overhead=overhead, next_validation=1 / VALIDATIONS)
         if checkpoint := self.team.from_leader(lambda: load_checkpoint(folder)):
@@ -46,8 +46,7 @@ class Loop:
         self.saved_at = self.position.seconds
 
     def _plan(self) -> list[tuple[int, np.ndarray]]:
-        directions, seed = len(self.model.info.directions), [self.recipe.seed, self.position.epoch]
-        return plan_epoch(self.sources, directions, self._group, seed)
+        return plan_epoch(self.counts, self.recipe.uses, self._group, [self.recipe.seed, self.position.epoch])
 
     def _group(self, rows: np.ndarray) -> list[np.ndarray]:
         recipe = self.recipe

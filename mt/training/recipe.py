@@ -23,6 +23,7 @@ class Recipe:
     tied_embeddings: bool = True
     both_directions: bool = False
     weights: tuple[float, ...] = ()  # for each source, how often an epoch uses each of its pairs
+    reverse_weights: tuple[float, ...] = ()  # the same for the reverse direction, if they differ
     dropout: float = 0.1
     label_smoothing: float = 0.1
     consistency: float = 0.0  # if not 0, each pair goes through twice, and the two predictions are drawn together
@@ -55,6 +56,11 @@ class Recipe:
     def architecture(self) -> Architecture:
         return replace(SIZES[self.size], norm=self.norm, tied_embeddings=self.tied_embeddings)
 
+    @property
+    def uses(self) -> list[tuple[float, ...]]:
+        """The sources' weights in each direction."""
+        return [self.weights, self.reverse_weights or self.weights][: 1 + self.both_directions]
+
     def learning_rate_at(self, progress: float, step: int = 0, validation_losses: Sequence[float] = ()) -> float:
         if self.schedule == "noam":
             warmed = max(1, step * self.accumulate) / self.warm_up_batches
@@ -86,16 +92,13 @@ def fit_recipe(
 
     `base` is the architecture of the model to fine-tune.
     """
-    weights = given.get("weights") or (1.0,) * len(source_tokens)
-    if len(weights) != len(source_tokens):
-        raise UserError(f"There are {len(weights)} --weights for {len(source_tokens)} of --data: give one for each.")
+    given = {"weights": (1.0,) * len(source_tokens)} | given
+    tokens = _epoch_tokens(Recipe(**given), source_tokens)
     if given.get("consistency") and given.get("dropout") == 0:
         raise UserError("--consistency compares two passes under dropout: give --dropout above 0, or leave it out.")
-    directions = 2 if given.get("both_directions") else 1
-    tokens = directions * sum(count * weight for count, weight in zip(source_tokens, weights, strict=True))
     size = given.get("size") or _size(tokens, device)
     recipe = Recipe(size, batch_tokens=_batch_tokens(tokens, device), **_limits(given, tokens, bool(base)))
-    recipe = replace(replace(recipe, **given), weights=tuple(weights))
+    recipe = replace(recipe, **given)
     shape = base or recipe.architecture
     epochs = _likely_epochs(recipe, shape, tokens, device)
     fitted: dict[str, Any] = {"sorted_batches": device != "cpu"}
@@ -115,6 +118,19 @@ def fit_recipe(
         fitted["learning_rate"] *= min(1, 256 / shape.width) ** 2 / 3
         fitted["dropout"] = 0.1
     return replace(recipe, **{name: value for name, value in fitted.items() if name not in given})
+
+
+def _epoch_tokens(recipe: Recipe, source_tokens: list[int]) -> float:
+    if recipe.reverse_weights and not recipe.both_directions:
+        raise UserError("--reverse-weights are for a model of both directions: add --both-directions.")
+    total = 0.0
+    for option, weights in zip(("--weights", "--reverse-weights"), recipe.uses, strict=False):
+        if len(weights) != len(source_tokens):
+            raise UserError(f"There are {len(weights)} {option} for {len(source_tokens)} of --data: give one for each.")
+        if not (tokens := sum(count * weight for count, weight in zip(source_tokens, weights, strict=True))):
+            raise UserError(f"These {option} leave nothing to train on: give a source with pairs a weight above 0.")
+        total += tokens
+    return total
 
 
 def _size(tokens: float, device: str) -> str:

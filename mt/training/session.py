@@ -10,7 +10,6 @@ import torch
 
 from mt import devices
 from mt.console import say
-from mt.data.batches import Pairs
 from mt.data.fingerprints import SEEN, load_seen, save_seen
 from mt.data.store import TEST, VALID, Store
 from mt.errors import UserError
@@ -47,7 +46,7 @@ def train_run(run: Run, team: Team, started: float) -> int:
     recipe = Recipe(**options_of(Recipe, run.recipe))
     model = starting_model(store, recipe, base, team.device)
     model.info.finished = team.from_leader(lambda: _finished(run.folder))
-    learner = Learner(model.transformer, Pairs.packed(store.tokens, store.lengths), recipe, team)
+    learner = Learner(model.transformer, store.pairs, recipe, team)
     loop = Loop(run.folder, model, store, learner, overhead=team.from_leader(lambda: monotonic() - started))
     if model.info.finished and loop.is_over:
         tell(f"{run.folder} has already finished. To train on, give a higher limit or --patience.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from mt.data.prepare import DataSettings, prepare
@@ -12,14 +13,16 @@ from mt.data.store import Store
 from mt.data.tokenizers.base import PAD_ID
 from mt.data.tokenizers.words import Words
 from mt.errors import UserError
-from mt.languages import Direction
+from mt.languages import Direction, is_unspaced
 from mt.model.config import ModelConfig
 from mt.model.finding import find_model
 from mt.model.folder import Model, load_model
 from mt.model.info import ModelInfo
 from mt.model.transformer import Transformer
+from mt.text.quotes import CUSTOMARY, STRAIGHT, usual_marks
 from mt.training.recipe import Recipe, options_of
 
+MARKS_SAMPLE = 5000  # pairs
 FIXED_BY_INIT = {
     "size": "--size",
     "norm": "--norm",
@@ -59,6 +62,17 @@ def prepare_for(direction: Direction, options: dict[str, Any], base: Base | None
     return store
 
 
+def _marks(store: Store, before: dict[str, str]) -> dict[str, str]:
+    """The usual apostrophe and quotes of each language that has spaces."""
+    rows, marks = np.unique(np.linspace(0, len(store.lengths) - 1, MARKS_SAMPLE, dtype=int)), {}
+    for side, language in enumerate(store.direction):
+        if not is_unspaced(language):
+            tokens, writer = store.pairs.side(rows, side), store.tokenizer.side(language)
+            sentences = [writer.decode(ids.tolist()) for ids in np.split(tokens.ids, tokens.starts[1:-1])]
+            marks[language] = usual_marks(sentences, before.get(language) or CUSTOMARY.get(language, STRAIGHT))
+    return marks
+
+
 def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torch.device) -> Model:
     directions = [store.direction, store.direction.reverse][: 1 + recipe.both_directions]
     if base:
@@ -73,11 +87,17 @@ def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torc
     for index in range(len(directions)):
         mask[index, store.pieces[1 - index]] = True
     data = [
-        {"name": source.name, "pairs": source.pairs, "weight": weight, "terms": source.terms}
-        for source, weight in zip(store.sources, recipe.weights, strict=True)
+        {
+            "name": source.name,
+            "pairs": source.pairs,
+            "weight": uses[0],
+            "reverse_weight": uses[-1],
+            "terms": source.terms,
+        }
+        for source, *uses in zip(store.sources, *recipe.uses, strict=True)
     ]
     info = ModelInfo(directions, config, store.cleaned, trial=store.trial or bool(recipe.max_steps), data=data)
-    weights = {}
+    info.marks, weights = _marks(store, base.model.info.marks if base else {}), {}
     if base:
         before, weights = base.model.info, base.model.transformer.state_dict()
         for direction in set(directions) & set(before.directions):  # it keeps the words that the new text lacks
