@@ -25,6 +25,7 @@ from mt.model.export import export
 from mt.model.finding import find_model
 from mt.search.beam import SearchSettings
 from mt.text.normalise import ordinary, simplify
+from mt.text.quotes import with_marks
 
 
 def ours(translator: Translator, sentences: list[str], beam_size: int) -> dict:
@@ -37,8 +38,9 @@ def race(options: argparse.Namespace, exported: Path, size: int) -> None:
     test = read_test_set(options.data, direction, ReadOptions())
     distinct = dict(zip(test.sources, zip(*test.references, strict=True), strict=True))
     sources, references = list(distinct)[: options.limit], list(distinct.values())[: options.limit]
-    plain = [simplify(ordinary(text, direction.source), direction.source) for text in sources]  # a gift, not timed
     translator = Translator.load(direction, options.model, options.device)
+    plain = [simplify(ordinary(text, direction.source), direction.source) for text in sources]  # a gift, not timed
+    plain = [with_marks(text, translator.model.info.marks.get(direction.source)) for text in plain]
     translator.translate(sources[:20])
 
     def theirs(sentences: list[str], *settings: tuple[int, int, int]) -> list[dict]:

@@ -21,11 +21,10 @@ from mt.text.masking import Masked, attempts, between
 from mt.text.normalise import ordinary, restore_case, simplify
 from mt.text.output import cut_loops, polish, repeats
 from mt.text.quotes import CUSTOMARY, with_marks
-from mt.text.sentences import join_sentences, split_line
+from mt.text.sentences import join_sentences, passages, split_line
 from mt.text.spans import Span, SpanFinder
 
 STREAM_CHARACTERS = 300_000  # enough to sort into full batches of similar length
-_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")  # without its indentation and ending, which stay where they are
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -42,6 +41,7 @@ class Translator:
         self._rarity = model.tokenizer.side(direction.source).rarity
         self._marks_read = model.info.marks.get(direction.source)
         self._marks_written = model.info.marks.get(direction.target) or CUSTOMARY.get(direction.target)
+        self._passages = passages(direction.source)
         self._letter = script_of(direction.source) or _LETTER
 
     @classmethod
@@ -65,14 +65,16 @@ class Translator:
         if isinstance(texts, str):
             raise UserError("translate() takes a list of texts: write translate([text]).")
         texts = list(texts)
-        lines = {line: self._split(line) for line in {line for text in texts for line in _LINE.findall(text)}}
+        lines = {
+            line: self._split(line) for line in {line for text in texts for _, line in self._passages.findall(text)}
+        }
         found = self._search({sentence for line in lines.values() for sentence in line}, beam_size, glossary)
 
         def translated(line: re.Match[str]) -> str:
-            outputs = [found[sentence][0].text for sentence in lines[line[0]]]
-            return line[0] if outputs == lines[line[0]] else join_sentences(outputs, self.direction.target)
+            outputs = [found[sentence][0].text for sentence in lines[line[2]]]
+            return line[0] if outputs == lines[line[2]] else line[1] + join_sentences(outputs, self.direction.target)
 
-        return [_LINE.sub(translated, text) for text in texts]
+        return [self._passages.sub(translated, text) for text in texts]
 
     def stream(
         self, texts: Iterable[str], beam_size: int = 4, glossary: Glossary = None, eager: bool = False
@@ -90,7 +92,7 @@ class Translator:
 
     def alternatives(self, text: str, beam_size: int = 4, glossary: Glossary = None) -> list[Sentence]:
         """Each sentence of the text, with up to `beam_size` different translations and their scores."""
-        sentences = [sentence for line in _LINE.findall(text) for sentence in self._split(line)]
+        sentences = [sentence for _, line in self._passages.findall(text) for sentence in self._split(line)]
         chosen, others = (self._search(set(sentences), beam_size, glossary, wide) for wide in (False, True))
         results = []
         for text in sentences:
@@ -145,7 +147,9 @@ class Translator:
         return found | {text: [self._assemble(rest[text], spans[text], parts)] for text in rest}
 
     def _attempt(self, masks: dict[str, Masked], settings: SearchSettings) -> dict[str, list[Translation]]:
-        inputs = [restore_case(masked.text, self._rarity, masked.shown) for masked in masks.values()]
+        inputs = [
+            restore_case(masked.text, self.direction.source, self._rarity, masked.shown) for masked in masks.values()
+        ]
         inputs = [with_marks(text, self._marks_read) for text in inputs]
         found, whole_beam = {}, settings.n_best == settings.beam_size
         for (text, masked), candidates in zip(masks.items(), self._beam_search(inputs, settings), strict=True):
@@ -175,6 +179,6 @@ class Translator:
                 gap = space + (text.rstrip(".。") if fixed and gap.strip()[-1] not in ".。" else text) + space
                 scores.append(score)
             elif gap.strip() and any(map(self._has_words, gaps)):
-                gap = gap.replace(gap.strip(), polish(gap, "", self.direction.target))
+                gap = (gap if space else gap.strip()).replace(gap.strip(), polish(gap, "", self.direction.target))
             pieces += [gap, fixed]
         return Translation(" ".join("".join(pieces).split()), sum(scores) / max(1, len(scores)))

@@ -14,7 +14,7 @@ from mt.text.masking import STAND_INS
 PHRASES = Path(__file__).with_name("phrases.tsv")
 NAMES_FOR_A_PHRASE, RENAMED, RENUMBERED, DECORATED = 8, 6000, 3000, 1500
 _TOM = re.compile(r"(?<![A-Za-z])Tom(?![a-z'])|汤姆")  # he is in a third of Tatoeba
-_NAME = re.compile(r"(?<=[^A-Za-z.!?] |.[^ -~])[A-Z][A-Za-z]{2,11}(?![A-Za-z])")
+_NAME = re.compile(r"(?<=[^.!?] |.[^ -~])[A-Z][A-Za-z]{2,11}(?![A-Za-z])")
 _NUMBER = re.compile(r"(?<![\d.,:])[2-9]\d{0,2}(?![\d:]|[.,]\d|st|nd|rd|th|[万亿月点])")
 
 
@@ -32,6 +32,10 @@ class Maker:
     def _sample(self, pairs: list[Pair], count: int) -> list[Pair]:
         return self.draw.sample(pairs, min(count, len(pairs)))
 
+    def _renumbered(self, pair: Pair) -> Pair:
+        numbers = {old: str(self.draw.randrange(2, 10 ** len(old))) for old in _NUMBER.findall(pair[1])}
+        return _replaced(pair, _NUMBER, lambda match: numbers.get(match[0], match[0]))
+
     def phrases(self) -> list[Pair]:
         """With and without the last punctuation mark, and with several names."""
         made = []
@@ -48,8 +52,7 @@ class Maker:
         made = [_replaced(pair, _TOM, self._name()) for pair in self._sample(with_tom, RENAMED)]
         with_number = [pair for pair in self.pairs if _NUMBER.findall(pair[0])[:2] == _NUMBER.findall(pair[1]) != []]
         for pair in self._sample(with_number, RENUMBERED):
-            numbers = {old: str(self.draw.randrange(2, 10 ** len(old))) for old in _NUMBER.findall(pair[1])}
-            made.append(_replaced(pair, _NUMBER, lambda match, numbers=numbers: numbers.get(match[0], match[0])))
+            made.append(self._renumbered(pair))
         for other, english in self._sample([pair for pair in self.pairs if pair[1][-1] in ".!?"], DECORATED):
             # As an emoji or a link stands: after the sentence, in place of its full stop, or before it.
             form, name = self.draw.choice(["{0} {2}", "{1} {2}", "{2} {0}"]), self.draw.choice(STAND_INS["word"])

@@ -40,12 +40,12 @@ from mt.model.info import BUNDLED
 from mt.training.checkpoint import load_checkpoint
 from mt.training.run import Run
 
-FIRST_WEIGHTS = {  # how often an epoch uses each source; those not named, once
+FIRST_WEIGHTS: dict[str, dict[str, float]] = {  # how often an epoch uses each source; those not named, once
     "de-en": {"multi30k": 3, "tatoeba": 1.5},
     "zh-en": {"tatoeba": 3},
 }
 MADE_WEIGHTS = {"back-translated": (1.3, 0), "phrases": (10, 10), "copies": (1, 1)}
-WEIGHTS = {  # of the second round: into English, and out of it
+WEIGHTS: dict[str, dict[str, tuple[float, float]]] = {  # of the second round: into English, and out of it
     "de-en": {"tatoeba": (3, 3), "multi30k": (2, 2), "wmt-2009-2018": (1.5, 1.2), "xnli": (1, 1), "words": (2, 2)},
     "zh-en": {"tatoeba": (2, 2), "cedict": (2, 1), "cedict-synonyms": (2, 0)},
 }
@@ -54,14 +54,20 @@ SECOND_ROUND = "--learning-rate", 3e-3, "--batch-tokens", 4800, "--patience", 20
 NOTICE = "These weights are for non-commercial use only, because some of their training data is."
 TERMS = {
     "3am": "3AM image captions (Ma et al. 2024); MIT",
+    "back-translated": "English from Tatoeba (CC BY 2.0 FR), translated by the first round's model",
+    "cedict": "CC-CEDICT (MDBG and its contributors); CC BY-SA 4.0",
+    "cedict-synonyms": "CC-CEDICT, as above",
+    "copies": "Pairs of the other sources, with a name or number changed or a stand-in added",
     "multi30k": "Multi30k (Elliott et al. 2016); no licence stated, for research use",
     "news-commentary": "News Commentary (WMT); no licence stated",
+    "phrases": "Greetings and set phrases, written by a language model for this project; MIT",
     "tatoeba": "Tatoeba's contributors; CC BY 2.0 FR",
     "ted": "TED talks, by TED's volunteer translators; TED uses CC BY-NC-ND",
     "tico19": "TICO-19; CC0",
     "un": "United Nations Parallel Corpus (Ziemski et al. 2016); the United Nations is the source",
     "wmt-2009-2018": "WMT news test sets, 2009 to 2018; no licence stated",
     "wmt-2017-2020": "WMT news test sets, 2017 to 2020; no licence stated",
+    "words": "Word pairs that co-occur in the other sources",
     "xnli": "XNLI (Conneau et al. 2018); non-commercial",
 }
 CARD = """
@@ -84,11 +90,13 @@ English word away from a training sentence, so they flatter; NTREX-128 (Federman
 
 ## How it was made
 
-{step:,} steps, or {epoch:.1f} epochs of both directions, on one CPU core. It never trained on a pair that the catalog's
-`tatoeba` could hold out of the same corpus. The script passes the sources and weights below to `train.py`.
+Two rounds of both directions, on one CPU core: {first[step]:,} steps or {first[epoch]:.1f} epochs, and then
+{second[step]:,} steps or {second[epoch]:.1f} epochs with the sources and weights below. It never trained on a pair that the
+catalog's `tatoeba` could hold out. `docs/bundled.md` in the repository describes the sources.
 
 ```
-python scripts/train_bundled.py train {direction} CORPORA RUN --max-minutes {budget:g}
+python scripts/train_bundled.py train {direction} CORPORA FIRST --max-steps {first[step]}
+python scripts/train_bundled.py train {direction} CORPORA RUN --first FIRST{cedict} --max-minutes {budget:g}
 python scripts/train_bundled.py pack {direction} CORPORA RUN
 ```
 """
@@ -130,6 +138,8 @@ def _made_sources(direction: Direction, corpora: Path, first: Path, cedict: Path
 
 def _make(direction: Direction, corpora: Path, first: Path, cedict: Path | None) -> dict[str, list[Pair]]:
     files, seen = sorted(corpora.glob(f"{direction}/train/*.tsv.gz")), load_seen(first)
+    if seen is None:
+        sys.exit(f"{first} has no {SEEN}: name the run of the first round.")
     pairs = [pair for file in files for pair in Cleaner(direction)(read_pairs((file,), direction))]
     known = [contains(seen, fingerprints((pair[side] for pair in pairs), direction[side])) for side in (0, 1)]
     pairs = list(compress(pairs, known[0] & known[1]))  # a variant of a held-out pair would give it away
@@ -167,7 +177,9 @@ def pack(direction: Direction, corpora: Path, run: Path) -> None:
     folder = BUNDLED / str(direction)
     folder.mkdir(parents=True, exist_ok=True)
     model = load_model(run, torch.device("cpu"))
-    model.info.notice = NOTICE
+    record = Run.read(run)
+    model.info.notice, model.info.base = NOTICE, None
+    del model.info.data[len(record.options["data"]) :]  # the first round's sources, which are among the second's
     for source in model.info.data:
         source["name"] = _name(source["name"])
         source["terms"] = TERMS[source["name"]]
@@ -182,13 +194,13 @@ def pack(direction: Direction, corpora: Path, run: Path) -> None:
             facts = comparison.systems[0].facts
             scores = f"{facts['bleu']:.1f} ± {facts['bleu_interval']:.1f} | {facts['chrf']:.1f}"
             rows.append(f"| {way} | {test.name} | {len(test):,} | {facts['seen_in_training']} | {scores} |")
-    last = load_checkpoint(run)[0].history[-1]  # type: ignore[index]
-    minutes = Run.read(run).recipe["max_minutes"]
+    first, second = (load_checkpoint(Path(path))[0].history[-1] for path in (record.options["init"], run))  # type: ignore[index]
+    settings = {"budget": record.recipe["max_minutes"], "cedict": " --cedict cedict_ts.u8" * ("zh" in direction)}
     write_card(
         folder,
         model,
         "from mt import Translator\n\n" + f'outputs = Translator.load("{direction}").translate(sentences)',
-        more=CARD.format(rows="\n".join(rows), direction=direction, budget=minutes, **last),
+        more=CARD.format(rows="\n".join(rows), direction=direction, first=first, second=second, **settings),
     )
 
 

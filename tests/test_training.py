@@ -184,6 +184,26 @@ def test_any_pair_trains_in_both_directions(command, direction, options):
         assert sum(output == target for output, target in zip(outputs, targets, strict=True)) >= 17
 
 
+def test_model_of_curly_apostrophes_reads_either_shape(command):
+    pairs = [(french.replace("Le ", "L’un ", 1), english) for french, english in toy_pairs("fr-en", 220)]
+    command("train", "--direction", "fr-en", "--data", write_table(Path("a.tsv"), "fr-en", pairs), "--max-steps", 1)
+    translator = Translator.load("fr-en", "runs/fr-en")
+    assert translator.model.info.marks == {"fr": '’""', "en": '\'""'}
+    for text in ("L'un chat", "L’un chat"):
+        (sentence,) = translator.alternatives(text)
+        assert "".join(translator.explain(sentence).source_pieces) == "L’un chat"
+
+
+def test_a_source_can_train_one_direction_only(command, monkeypatch):
+    pairs, rows, step = toy_pairs("de-en", 90), {0: [], 1: []}, Learner.step
+    files = [write_table(Path(f"{n}.tsv"), "de-en", pairs[30 * n : 30 * n + 30]) for n in range(3)]
+    monkeypatch.setattr(Learner, "step", lambda *given: rows[given[2]].extend(given[3]) or step(*given))
+    options = "--direction de-en --both-directions --epochs 1 --weights 1 2 --reverse-weights 1 0"
+    command("train", *options.split(), "--data", *files[:2], "--valid", files[2])
+    assert sorted(rows[0]) == sorted([*range(60), *range(30, 60)]) and sorted(rows[1]) == list(range(30))
+    assert "| 30 | 2, reverse 0 |" in Path("runs/de-en/README.md").read_text("utf-8")
+
+
 def test_stops_early_and_keeps_the_best_weights(command, monkeypatch):
     weights, bleus = [], iter([5, 9, 7, 8, 99])
 

@@ -73,7 +73,13 @@ def test_alternatives_differ_and_carry_scores_and_explanations():
             "Dr. Weber kommt am 3. Mai, z. B. so. Ich warte.",
             "[Dr. Weber kommt am 3. Mai, z. B. so.] [Ich warte.]",
         ),
-        ("en-de", "We won 🎉 Dinner is on me.", "[We won 🎉] [Dinner is on me.]"),
+        ("en-de", "We won 🎉 Dinner is on me.", "[We won] 🎉 [Dinner is on me.]"),
+        ("en-de", "I ❤ you 🎉 :-)", "[I ❤ you] 🎉 :-)"),
+        ("en-de", "## Plan\n- milk\tand eggs\n  12. Go", "## [Plan]\n- [milk]\t[and eggs]\n  12. [Go]"),
+        ("de-en", "3. Mai ist gut", "[3. Mai ist gut]"),
+        ("de-en", "Es sind 10 000 bei –3,5 °C für 1.299,99 €", "[Es sind 10,000 bei -3.5 °C für 1,299.99 €]"),
+        ("en-zh", "It is £5 or €3.5 million", "[It is 5英镑 or 350万欧元]"),
+        ("en-de", "It is £3.2 million", "[It is £3,2 million]"),
         ("en-de", "It was -5 and cost 1,250.50 then.", "[It was -5 and cost 1.250,50 then.]"),
         ("de-en", "Es sind 1.250,5 Meter.", "[Es sind 1,250.5 Meter.]"),
         ("zh-en", "有5万人和3.2亿元", "[有50,000人和320 million元]"),
@@ -94,6 +100,8 @@ def test_sentences_layout_and_numbers(pretend, direction, text, expected):
         ("zh-en", "我們有３本書。", "我们有3本书。"),
         ("en-zh", "I don’t like “cheap”\u00a0coffee.", 'I don\'t like "cheap" coffee.'),
         ("de-en", "Er ist mu\u0308de.", "Er ist müde."),
+        ("zh-en", "零下５．５度，「冷」", "-5.5度，“冷”"),
+        ("de-en", "DIE STRASSE", "Die Straße"),
         ("de-en", "WO IST DER HUND?", "Wo ist der Hund?"),
         ("en-de", "The UN and the EU agree.", "The UN and the EU agree."),
     ],
@@ -123,6 +131,8 @@ def test_model_is_given_the_ordinary_form(pretend, direction, text, given):
         ("zh-en", "我用PyTorch和iPhone 15，花了137元。", "PyTorch iPhone 15 137"),
         ("en-de", "Hello {name}, you have %d new <b>messages</b> 👍🏽.", "{name} %d <b> </b> 👍🏽"),
         ("en-de", "Call os.exit(1) or quit() on the book(s) (^_^)", "os.exit(1) quit() (^_^)"),
+        ("en-de", r"Ask @ann about #Sale, C:\a\b or /etc/hosts.", r"@ann #Sale C:\a\b /etc/hosts"),
+        ("en-de", "Use --verbose or -q for 5°C, § 12 and Acme® [here](a/b.c)", "--verbose -q 5°C § ® ](a/b.c)"),
         ("zh-en", "太好看了(≧▽≦)", "(≧▽≦)"),
     ],
 )
@@ -130,6 +140,25 @@ def test_spans_come_through_any_model(pretend, model, direction, text, kept):
     output, _ = pretend(direction, text, model)
     assert [output.count(span) for span in kept.split()] == [1] * len(kept.split())
     assert not re.search("DNA|TED|47|83", output)
+
+
+def test_spans_keep_their_spacing(pretend):
+    assert (
+        pretend("en-de", "A **big** <b>dog</b> ran", lambda text: [text.replace("<b>", "")])[0]
+        == "A **big** <b>dog</b> ran"
+    )
+    assert pretend("de-en", "Es sind -5 und 6", lambda _: ["It's--5 and6"])[0] == "It's -5 and 6"
+
+
+@pytest.mark.parametrize("text", ['Er sagt: "Geht\'s?"', "Er sagt: »Geht’s?«", "Er sagt: “Geht’s?”"])
+def test_quotes_take_the_shape_that_the_model_knows(pretend, monkeypatch, text):
+    monkeypatch.setattr(load("de-en"), "_marks_read", "’„“")
+    assert pretend("de-en", text)[1] == ["Er sagt: „Geht’s?“"]
+
+
+def test_german_gets_its_own_quotes(pretend):
+    assert pretend("en-de", "Yes", lambda _: ['Ein "gutes" ("Wort"), "ja."'])[0] == "Ein „gutes“ („Wort“), „ja.“"
+    assert pretend("en-de", "Yes", lambda _: ['Ein 27" Monitor'])[0] == 'Ein 27" Monitor'
 
 
 def test_glossary_as_a_dict_or_a_file(pretend):

@@ -21,30 +21,29 @@ class Masked(NamedTuple):
     text: str  # what the model is given
     shown: list[str]  # each span as it stands in that text
     outputs: list[str]  # and as it must come out
+    attached: list[tuple[bool, bool]]  # whether its stand-in was given a space on the left and the right
 
     def restore(self, output: str) -> str | None:
         """The output with the spans put back, or None if it has lost one or repeats a stand-in."""
         if not self.shown:
             return output
         found: dict[int, tuple[int, str]] = {}
-        rest, expected = output, list(zip(map(_pattern, self.shown), self.outputs, strict=True))
-        for pattern, replacement in sorted(expected, key=lambda item: -len(item[0])):
-            if not (match := re.search(pattern, rest)):
+        rest, expected = output, list(zip(map(_pattern, self.shown), self.outputs, self.attached, strict=True))
+        for pattern, replacement, (left, right) in sorted(expected, key=lambda item: -len(item[0])):
+            if not (match := re.search(" ?" * left + pattern + " ?" * right, rest)):
                 return None
             found[match.start()] = match.end(), replacement
             rest = rest[: match.start()] + "\0" * len(match[0]) + rest[match.end() :]
-        if any(re.search(pattern, rest) for pattern, text in expected if not re.fullmatch(pattern, text)):
+        if any(re.search(pattern, rest) for pattern, text, _ in expected if not re.fullmatch(pattern, text)):
             return None
         for start, (end, replacement) in sorted(found.items(), reverse=True):
-            if replacement != output[start:end]:
-                replacement = _set_apart(output[:start], replacement, output[end:])
-            output = output[:start] + replacement + output[end:]
+            output = output[:start] + _set_apart(output[:start], replacement, output[end:]) + output[end:]
         return output
 
 
 def attempts(sentence: str, spans: Sequence[Span]) -> Iterator[Masked]:
     if not spans:
-        yield Masked(sentence, [], [])
+        yield Masked(sentence, [], [], [])
         return
     tried = set()
     for level in range(3):
@@ -63,28 +62,30 @@ def between(sentence: str, spans: Sequence[Span]) -> list[str]:
 def _mask(sentence: str, spans: Sequence[Span], hide_all: bool, numbers_only: bool) -> Masked | None:
     unused = {kind: (name for name in names if name not in sentence) for kind, names in STAND_INS.items()}
     text, *gaps = between(sentence, spans)
-    all_shown = []
+    all_shown, attached = [], []
     for span, gap in zip(spans, gaps, strict=True):
         if span.readable and not hide_all:
             shown = sentence[span.start : span.end]
         elif not (shown := next(unused["number" if numbers_only else span.kind], "")):
             return None
-        text += (shown if shown == sentence[span.start : span.end] else _set_apart(text, shown, gap)) + gap
+        spaced = shown if shown == sentence[span.start : span.end] else _set_apart(text, shown, gap)
+        text += spaced + gap
         all_shown.append(shown)
-    return Masked(text, all_shown, [span.output for span in spans])
+        attached.append((spaced[0] == " ", spaced[-1] == " "))
+    return Masked(text, all_shown, [span.output for span in spans], attached)
 
 
 def _set_apart(before: str, text: str, after: str) -> str:
     """The text, with a space on each side where it would run into a word. A unit may follow a number directly."""
-    joins_left = re.fullmatch(f"[{LATIN}0-9]{{2}}", before[-1:] + text[:1])
+    joins_left = re.fullmatch(f"[{LATIN}0-9]", before[-1:]) and re.match(f"[{LATIN}0-9€£¥§]|[-−+][0-9]", text)
     joins_right = re.fullmatch(f"[{LATIN}][{LATIN}0-9]|[0-9]{{2}}", text[-1:] + after[:1])
     return " " * bool(joins_left) + text + " " * bool(joins_right)
 
 
 def _pattern(shown: str) -> str:
-    if not re.fullmatch(r"[-−+]?[\d.,]+", shown):
+    if not re.fullmatch(r"[-−+]?[\d., ]+", shown):
         before, after = f"(?<![{LATIN}0-9])" * shown[0].isalnum(), f"(?![{LATIN}0-9])" * shown[-1].isalnum()
         return before + re.escape(shown) + after
     # The model may have changed the separators, rightly or wrongly; the span's own output replaces them.
     digits = "[., ]?".join(re.findall(r"\d", shown))
-    return f"(?<![0-9])(?<![0-9][.,]){'[-−+]?' * (not shown[0].isdigit())}{digits}(?![.,]?[0-9])"
+    return f"(?<![0-9])(?<![0-9][.,]){'[-−+]*' * (not shown[0].isdigit())}{digits}(?![.,]?[0-9])"

@@ -15,7 +15,13 @@ from mt.languages import is_unspaced
 _PLAIN = {ord(character) + 0xFEE0: character for character in string.ascii_letters + string.digits + "%@"}
 _PLAIN |= dict.fromkeys(map(ord, "\ufeff\u200b\u00ad"), "")
 _WORD = re.compile(r"\b[^\W\d_]+(?:'[^\W\d_]+)?\b")
-_PLAIN_AND_STRAIGHT = _PLAIN | dict.fromkeys(map(ord, "‘’‚"), "'") | dict.fromkeys(map(ord, "“”„"), '"')
+_SPACED = _PLAIN | dict.fromkeys(map(ord, "‘’‚"), "'") | dict.fromkeys(map(ord, "“”„"), '"')
+_FORMS = {
+    "de": _SPACED | dict.fromkeys(map(ord, "»«"), '"'),
+    "zh": _PLAIN | dict(zip(map(ord, "「」『』"), "“”‘’", strict=True)),
+}
+_MINUS = re.compile(r"(?:(?<![^\s(])–|(?<![0-9])－|零下)(?=[0-9])")
+_POINT = re.compile(r"(?<=[0-9])．(?=[0-9])")
 
 
 def tidy(text: str) -> str:
@@ -46,17 +52,22 @@ def import_or_warn(name: str, consequence: str) -> ModuleType | None:
 
 def ordinary(text: str, language: str) -> str:
     """Tidy text with the variants that training data seldom has folded into the common form."""
-    return tidy(text.translate(_PLAIN if is_unspaced(language) else _PLAIN_AND_STRAIGHT))
+    text = text.translate(_FORMS.get(language, _PLAIN if is_unspaced(language) else _SPACED))
+    return tidy(_POINT.sub(".", _MINUS.sub("-", text)))
 
 
-def restore_case(sentence: str, rarity: Callable[[str], tuple[int, ...]], keep: Collection[str] = ()) -> str:
+def restore_case(
+    sentence: str, language: str, rarity: Callable[[str], tuple[int, ...]], keep: Collection[str] = ()
+) -> str:
     """Put a sentence in all capitals into ordinary case: each word in whichever form is the least rare."""
     words = [word for word in _WORD.findall(sentence) if word not in keep]
     if not all(map(str.isupper, words)) or sum(map(len, words)) < 4:
         return sentence
 
     def commonest(word: re.Match[str]) -> str:
-        return word[0] if word[0] in keep else min((word[0].lower(), word[0].capitalize()), key=rarity)
+        spellings = [word[0], word[0].replace("SS", "ß")][: 1 + (language == "de")]
+        forms = [form for spelling in spellings for form in (spelling.lower(), spelling.capitalize())]
+        return word[0] if word[0] in keep else min(*forms, word[0], key=rarity)
 
     cased = _WORD.sub(commonest, sentence)
     return re.sub(r"[^\W\d_]", lambda letter: letter[0].upper(), cased, count=1)

@@ -13,7 +13,7 @@ _CHINESE_MARK = re.compile(
     rf"(?:(?<=[{HAN}])|(?<={_CLOSING})) ?([,?!;]|:(?![a-z/])|\.(?![.\w])|\.(?=[{HAN}])) ?"  # after Chinese
     rf"|(?<!\.)([,?!;.]) ?(?=[{HAN}]|$)"  # before Chinese, or last
 )
-_SPACE_AT_MARK = re.compile(r" ?([，。？！：；、“”（）《》]) ?")
+_SPACE_AT_MARK = re.compile(rf" ?([，。？！：；、“”（）《》]) ?|(?<=[{HAN}]) (?=[0-9])|(?<=[0-9]) (?=[{HAN}])")
 _UNIT = rf"([{HAN}][^\n]{{1,40}}?|(?<![^\W{HAN}])[^\W\d{HAN}][^\n]{{0,60}}?(?![^\W{HAN}]))"
 _AGAIN = rf"(?:[ ,，、;；.。!！?？-]{{0,3}}\1(?![^\W{HAN}]))"
 _REPEAT = re.compile(f"{_UNIT}{_AGAIN}+", re.IGNORECASE)

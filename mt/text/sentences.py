@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from mt.languages import is_unspaced
 from mt.text.normalise import import_or_warn
-from mt.text.spans import EMOJI
+from mt.text.spans import PICTURES
 
 LONGEST = 400  # bytes of UTF-8: about 70 English words, or 130 Chinese characters
 SHORTEST_CLAUSE = 20
 
 _MAY_END_INSIDE = re.compile(r"[.!?…]\S{0,9}\s|[。！？؟।].")
 _ORDINAL_LAST = re.compile(r"(?<![\d.,:])\d{1,2}\. $")
-_AFTER_EMOJI = re.compile(rf'({EMOJI})(?= ?["“„]?[^\W_a-zäöü])')  # an emoji may stand in place of a full stop
+_PICTURES = re.compile(rf'{PICTURES}(?: {PICTURES})*+(?P<last>$|(?= ?["“„]?[^\W_a-zäöü]))?')
 _CUTS = (  # ever smaller parts: clauses, words, letters, anything
     re.compile(r"(?<=[,;:—–] )|(?<=[，；：、])"),
     re.compile(r"(?<= )"),
@@ -21,11 +21,15 @@ _CUTS = (  # ever smaller parts: clauses, words, letters, anything
 )
 
 
+def passages(language: str) -> re.Pattern[str]:
+    """Finds the text of each line or tab-separated cell as group 2. Indentation and list marks stay outside it."""
+    number = r"\d{1,3}\)" if language == "de" else r"\d{1,3}[.)]"  # "3. Mai" is a date
+    return re.compile(rf"((?:(?:[-*•>]|#{{1,6}}|{number}) +)*)(\S(?:[^\r\n\t]*\S)?)")
+
+
 def split_line(line: str, language: str) -> list[str]:
     """The sentences of a tidied line. One that is too long comes in clauses, and nothing is left out."""
-    parts = (
-        part for sentence in _sentences(line, language) for part in _AFTER_EMOJI.sub("\\1\n", sentence).split("\n")
-    )
+    parts = (part for text in _sentences(line, language) for part in _PICTURES.sub(_apart, text.strip()).split("\n"))
     return [piece.strip() for part in parts for piece in _shorten(part) if piece.strip()]
 
 
@@ -33,6 +37,11 @@ def join_sentences(sentences: list[str], language: str) -> str:
     if not is_unspaced(language):
         return " ".join(sentences)
     return re.sub(r"(?<=[!-~])\n(?=[!-~])", " ", "\n".join(sentences)).replace("\n", "")
+
+
+def _apart(pictures: re.Match[str]) -> str:
+    """Emoji may stand in place of a full stop. Unless they are inside a sentence, no model need see them."""
+    return pictures[0] if pictures["last"] is None else f"\n{pictures[0]}\n"
 
 
 def _sentences(line: str, language: str) -> list[str]:
