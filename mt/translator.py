@@ -17,11 +17,13 @@ from mt.search.beam import SearchSettings
 from mt.search.explain import Explanation, explain
 from mt.search.sentences import SentenceSearch, Translation
 from mt.text.glossary import Glossary, read_glossary
-from mt.text.masking import Masked, attempts, between
+from mt.text.layout import find_code, rewrite
+from mt.text.masking import Masked, attempts, between, set_apart
 from mt.text.normalise import ordinary, restore_case, simplify
-from mt.text.output import cut_loops, polish, repeats
-from mt.text.quotes import CUSTOMARY, with_marks
-from mt.text.sentences import join_sentences, passages, split_line
+from mt.text.numbers import Amounts
+from mt.text.output import cut_loops, polish, repeats, tighten
+from mt.text.quotes import CUSTOMARY, unwrap, with_marks, wrap
+from mt.text.sentences import join_sentences, split_line
 from mt.text.spans import Span, SpanFinder
 
 STREAM_CHARACTERS = 300_000  # enough to sort into full batches of similar length
@@ -41,7 +43,7 @@ class Translator:
         self._rarity = model.tokenizer.side(direction.source).rarity
         self._marks_read = model.info.marks.get(direction.source)
         self._marks_written = model.info.marks.get(direction.target) or CUSTOMARY.get(direction.target)
-        self._passages = passages(direction.source)
+        self._amounts = Amounts(direction)
         self._letter = script_of(direction.source) or _LETTER
 
     @classmethod
@@ -65,34 +67,40 @@ class Translator:
         if isinstance(texts, str):
             raise UserError("translate() takes a list of texts: write translate([text]).")
         texts = list(texts)
-        lines = {
-            line: self._split(line) for line in {line for text in texts for _, line in self._passages.findall(text)}
-        }
+        lines = {line: self._split(line) for line in set(self._passages(texts))}
         found = self._search({sentence for line in lines.values() for sentence in line}, beam_size, glossary)
 
-        def translated(line: re.Match[str]) -> str:
-            outputs = [found[sentence][0].text for sentence in lines[line[2]]]
-            return line[0] if outputs == lines[line[2]] else line[1] + join_sentences(outputs, self.direction.target)
+        def translated(line: str) -> str:
+            outputs = [found[sentence][0].text for sentence in lines[line]]
+            return line if outputs == lines[line] else join_sentences(outputs, self.direction.target)
 
-        return [self._passages.sub(translated, text) for text in texts]
+        return [rewrite(text, self.direction.source, translated) for text in texts]
 
     def stream(
         self, texts: Iterable[str], beam_size: int = 4, glossary: Glossary = None, eager: bool = False
     ) -> Iterator[str]:
-        """As `translate`, in constant memory. If `eager`, each text is translated before the next is read."""
+        """As `translate`, in constant memory. If `eager`, each text is translated before the next is read.
+
+        Otherwise the texts are taken for the lines of one document, in that a fenced block of code may span them.
+        """
         glossary, size = read_glossary(glossary, self.direction), 0
-        waiting: list[str] = []
-        for text in texts:
-            waiting.append(text)
+        waiting: list[tuple[str, bool]] = []
+
+        def translated() -> Iterator[str]:
+            outputs = iter(self.translate([text for text, is_code in waiting if not is_code], beam_size, glossary))
+            return (text if is_code else next(outputs) for text, is_code in waiting)
+
+        for text, is_code in ((text, False) for text in texts) if eager else find_code(texts):
+            waiting.append((text, is_code))
             size += len(text) + 10
             if eager or size >= STREAM_CHARACTERS:
-                yield from self.translate(waiting, beam_size, glossary)
+                yield from translated()
                 waiting, size = [], 0
-        yield from self.translate(waiting, beam_size, glossary)
+        yield from translated()
 
     def alternatives(self, text: str, beam_size: int = 4, glossary: Glossary = None) -> list[Sentence]:
         """Each sentence of the text, with up to `beam_size` different translations and their scores."""
-        sentences = [sentence for _, line in self._passages.findall(text) for sentence in self._split(line)]
+        sentences = [sentence for line in self._passages([text]) for sentence in self._split(line)]
         chosen, others = (self._search(set(sentences), beam_size, glossary, wide) for wide in (False, True))
         results = []
         for text in sentences:
@@ -108,12 +116,23 @@ class Translator:
             return None
         return explain(self.model, self._index, with_marks(source, self._marks_read), output)
 
+    def _passages(self, texts: list[str]) -> list[str]:
+        found: list[str] = []
+
+        def note(passage: str) -> str:
+            found.append(passage)
+            return ""
+
+        for text in texts:
+            rewrite(text, self.direction.source, note)
+        return found
+
     def _ordinary(self, text: str) -> str:
         text = ordinary(text.encode(errors="replace").decode(), self.direction.source)
         return simplify(text, self.direction.source) if self.model.info.simplified else text
 
     def _split(self, line: str) -> list[str]:
-        return split_line(self._ordinary(line), self.direction.source)
+        return split_line(self._amounts.spelt_out(self._ordinary(line)), self.direction.source)
 
     def _search(
         self, sentences: set[str], beam_size: int, glossary: Glossary, wide: bool = False
@@ -123,9 +142,14 @@ class Translator:
             raise UserError(f"The beam size must be a whole number from 1 to {MAX_BEAM_SIZE}, not {beam_size!r}.")
         terms = {self._ordinary(term): fixed for term, fixed in read_glossary(glossary, self.direction).items()}
         finder = SpanFinder(self.direction, {term: fixed for term, fixed in terms.items() if term})
-        spans = {sentence: list(finder(sentence)) for sentence in sorted(sentences)}
+        parts = {sentence: unwrap(sentence, self.direction.target, self._marks_written) for sentence in sentences}
+        spans = {inner: list(finder(inner)) for inner in sorted({inner for _, inner, _ in parts.values()})}
         settings = SearchSettings(int(beam_size), n_best=int(beam_size) if wide else 1)
-        return self._search_around(spans, settings if wide or self.exact else settings.pruned())
+        found = self._search_around(spans, settings if wide or self.exact else settings.pruned())
+        return {
+            sentence: [Translation(wrap(opening, text, closing), score) for text, score in found[inner]]
+            for sentence, (opening, inner, closing) in parts.items()
+        }
 
     def _search_around(self, spans: dict[str, list[Span]], settings: SearchSettings) -> dict[str, list[Translation]]:
         """Translate the sentences so that their spans come through: whole where an attempt works, else in parts."""
@@ -144,7 +168,7 @@ class Translator:
         rest = {text: between(text, spans[text]) for text in spans if text not in found}
         gaps = sorted({gap.strip() for text in rest if spans[text] for gap in rest[text] if self._has_words(gap)})
         parts = self._search_around({gap: [] for gap in gaps}, settings) if gaps else {}
-        return found | {text: [self._assemble(rest[text], spans[text], parts)] for text in rest}
+        return found | {text: [self._assemble(text, spans[text], parts)] for text in rest}
 
     def _attempt(self, masks: dict[str, Masked], settings: SearchSettings) -> dict[str, list[Translation]]:
         inputs = [
@@ -167,18 +191,24 @@ class Translator:
         for stammer, (text, score) in sorted(zip(stammers, candidates, strict=True), key=lambda pair: pair[0]):
             text = with_marks(cut_loops(text) if stammer else text, self._marks_written)
             if restored := masked.restore(polish(text, masked.text, self.direction.target)):
+                restored = tighten(restored) if masked.shown else restored
                 usable.setdefault(restored, Translation(restored, score))
         return list(usable.values())
 
-    def _assemble(self, gaps: list[str], spans: list[Span], parts: dict[str, list[Translation]]) -> Translation:
+    def _assemble(self, sentence: str, spans: list[Span], parts: dict[str, list[Translation]]) -> Translation:
         """Put a sentence together from its spans and the translations of what lies between them."""
-        pieces, scores, space = [], [], "" if is_unspaced(self.direction.target) else " "
+        gaps, target = between(sentence, spans), self.direction.target
+        if not self._has_words(*gaps) and all(sentence[span.start : span.end] == span.output for span in spans):
+            return Translation(sentence, 0.0)
+        output, scores, space = "", [], "" if is_unspaced(target) else " "
         for gap, fixed in zip(gaps, [*(span.output for span in spans), ""], strict=True):
             if gap.strip() in parts:
                 text, score = parts[gap.strip()][0]
                 gap = space + (text.rstrip(".。") if fixed and gap.strip()[-1] not in ".。" else text) + space
                 scores.append(score)
-            elif gap.strip() and any(map(self._has_words, gaps)):
-                gap = (gap if space else gap.strip()).replace(gap.strip(), polish(gap, "", self.direction.target))
-            pieces += [gap, fixed]
-        return Translation(" ".join("".join(pieces).split()), sum(scores) / max(1, len(scores)))
+            elif not space:
+                gap = polish(gap, "", target)
+            elif gap.strip():
+                gap = gap.replace(gap.strip(), polish(gap, "", target) + " " * (gap[-1] in "，、；：。！？"))
+            output += gap + set_apart(output + gap, fixed, "")
+        return Translation(tighten(" ".join(output.split())), sum(scores) / max(1, len(scores)))

@@ -37,6 +37,7 @@ from mt.languages import Direction
 from mt.model.card import write_card
 from mt.model.folder import load_model, save_model
 from mt.model.info import BUNDLED
+from mt.text.quotes import CUSTOMARY
 from mt.training.checkpoint import load_checkpoint
 from mt.training.run import Run
 
@@ -91,8 +92,8 @@ English word away from a training sentence, so they flatter; NTREX-128 (Federman
 ## How it was made
 
 Two rounds of both directions, on one CPU core: {first[step]:,} steps or {first[epoch]:.1f} epochs, and then
-{second[step]:,} steps or {second[epoch]:.1f} epochs with the sources and weights below. It never trained on a pair that the
-catalog's `tatoeba` could hold out. `docs/bundled.md` in the repository describes the sources.
+{second[step]:,} steps or {second[epoch]:.1f} epochs with the sources and weights below. It never trained on a pair
+that the catalog's `tatoeba` could hold out. `docs/bundled.md` in the repository describes the sources.
 
 ```
 python scripts/train_bundled.py train {direction} CORPORA FIRST --max-steps {first[step]}
@@ -179,6 +180,9 @@ def pack(direction: Direction, corpora: Path, run: Path) -> None:
     model = load_model(run, torch.device("cpu"))
     record = Run.read(run)
     model.info.notice, model.info.base = NOTICE, None
+    model.info.marks |= {
+        language: CUSTOMARY[language] for language in direction if language in CUSTOMARY
+    }  # it saw both
     del model.info.data[len(record.options["data"]) :]  # the first round's sources, which are among the second's
     for source in model.info.data:
         source["name"] = _name(source["name"])

@@ -79,10 +79,30 @@ def test_alternatives_differ_and_carry_scores_and_explanations():
         ("de-en", "3. Mai ist gut", "[3. Mai ist gut]"),
         ("de-en", "Es sind 10 000 bei –3,5 °C für 1.299,99 €", "[Es sind 10,000 bei -3.5 °C für 1,299.99 €]"),
         ("en-zh", "It is £5 or €3.5 million", "[It is 5英镑 or 350万欧元]"),
-        ("en-de", "It is £3.2 million", "[It is £3,2 million]"),
+        ("en-de", "It is £3.2 million", "[It is 3,2 Millionen £]"),
+        ("en-de", "It has 1 million or -$1bn", "[It has 1 Million or -1 Milliarde Dollar]"),
+        (
+            "de-en",
+            "Es sind 3 Billionen, 2,5 Mio. oder 1.000.000.000",
+            "[Es sind 3 trillion, 2.5 million oder 1,000,000,000]",
+        ),
+        ("zh-en", "有1亿2000万，3万5千，1万5，3万米和3千克", "[有120 million, 35,000, 15,000, 30,000米和3千克]"),
+        ("zh-en", "有3到5万，200多万和负5度", "[有30,000到50,000, 2 million多和-5度]"),
+        ("en-zh", "It is 10 to 15 million, or 500 to 3 million", "[It is 1000万 to 1500万, or 500 to 300万]"),
+        ("en-de", "Use 2.5 of iOS 17.4 and Total:1,250.50", "[Use 2,5 of iOS 17.4 and Total:1.250,50]"),
+        ("de-en", "Ruf 089 123 456 an", "[Ruf 089 123 456 an]"),
+        (
+            "de-en",
+            "1. Öffnen\n- [ ] Gehen\n>> Ja\n| Name | 1,5 |",
+            "1. [Öffnen]\n- [ ] [Gehen]\n>> [Ja]\n| [Name] | 1.5 |",
+        ),
+        ("en-de", "Run\n```sh\nsay it\n```\nor\n```\nnot", "[Run]\n```sh\nsay it\n```\n[or]\n```\n[not]"),
+        ("en-de", 'So "I am tired. I go home", he said', "[So] „[I am tired.] [I go home]“, [he said]"),
+        ("zh-en", "（我累了。我要回家了。）", "([我累了. ] [我要回家了. ])"),
+        ("en-de", 'It is 27"', '[It is 27"]'),
         ("en-de", "It was -5 and cost 1,250.50 then.", "[It was -5 and cost 1.250,50 then.]"),
         ("de-en", "Es sind 1.250,5 Meter.", "[Es sind 1,250.5 Meter.]"),
-        ("zh-en", "有5万人和3.2亿元", "[有50,000人和320 million元]"),
+        ("zh-en", "有5万人和3.2亿元", "[有50,000人和320 million yuan]"),
         ("en-zh", "It has 3.5 million cars", "[It has 350万 cars]"),
         ("de-en", "12345  --- !!!", "12345  --- !!!"),
         ("de-en", "https://example.org/a", "https://example.org/a"),
@@ -102,6 +122,7 @@ def test_sentences_layout_and_numbers(pretend, direction, text, expected):
         ("de-en", "Er ist mu\u0308de.", "Er ist müde."),
         ("zh-en", "零下５．５度，「冷」", "-5.5度，“冷”"),
         ("de-en", "DIE STRASSE", "Die Straße"),
+        ("en-de", "Please DO NOT OPEN the UN file", "Please do not open the UN file"),
         ("de-en", "WO IST DER HUND?", "Wo ist der Hund?"),
         ("en-de", "The UN and the EU agree.", "The UN and the EU agree."),
     ],
@@ -133,6 +154,14 @@ def test_model_is_given_the_ordinary_form(pretend, direction, text, given):
         ("en-de", "Call os.exit(1) or quit() on the book(s) (^_^)", "os.exit(1) quit() (^_^)"),
         ("en-de", r"Ask @ann about #Sale, C:\a\b or /etc/hosts.", r"@ann #Sale C:\a\b /etc/hosts"),
         ("en-de", "Use --verbose or -q for 5°C, § 12 and Acme® [here](a/b.c)", "--verbose -q 5°C § ® ](a/b.c)"),
+        ("de-en", "An jörg@müller.de auf 10.0.0.100:80 um 7:05", "jörg@müller.de 10.0.0.100:80 7:05"),
+        (
+            "en-zh",
+            "See https://a.org/A_(b) or a.org/c?d=5 and src/my_app.py",
+            "https://a.org/A_(b) a.org/c?d=5 src/my_app.py",
+        ),
+        ("en-de", "Hi {{name}}, %@ has %ld of a1b2c3d: press Ctrl+C", "{{name}} %@ %ld a1b2c3d Ctrl+C"),
+        ("en-de", "Add ¾ of CO₂, say Привет or 你好 ![it](a.svg)", "¾ CO₂ Привет 你好 ![ ](a.svg)"),
         ("zh-en", "太好看了(≧▽≦)", "(≧▽≦)"),
     ],
 )
@@ -161,12 +190,26 @@ def test_german_gets_its_own_quotes(pretend):
     assert pretend("en-de", "Yes", lambda _: ['Ein 27" Monitor'])[0] == 'Ein 27" Monitor'
 
 
+def test_a_repeated_number_or_a_stand_in_inside_a_word_is_passed_over(pretend):
+    assert pretend("en-de", "Bake 20 to 25", lambda _: ["20-20-25", "20-25"])[0] == "20-25"
+    assert pretend("en-de", "See ½", lambda _: ["EDDNA DNA", "Sieh DNA"])[0] == "Sieh ½"
+
+
+def test_code_blocks_pass_through_a_stream(monkeypatch):
+    monkeypatch.setattr("mt.translator.STREAM_CHARACTERS", 20)
+    lines = ["Ich bin müde.", "```python", "Ich bin müde.", "", "```", "Ich bin müde."]
+    assert list(load("de-en").stream(lines)) == ["I'm tired.", *lines[1:5], "I'm tired."]
+
+
 def test_glossary_as_a_dict_or_a_file(pretend):
     Path("terms.csv").write_text("Bank,bench\nrote Bank,crimson seat\n", encoding="utf-8")
     for glossary in ({"Bank": "bench", "rote Bank": "crimson seat"}, "terms.csv"):
         output, _ = pretend("de-en", "Die bank, das Bankett, die rote Bank", glossary=glossary)
         assert output == "[Die bench, das Bankett, die crimson seat]"
     assert pretend("de-en", "Bank", glossary={"Bank": "bench"}) == ("bench", [])
+    assert pretend("de-en", "STRASSE strasse.txt", glossary={"Straße": "road"})[0] == "road strasse.txt"
+    assert pretend("zh-en", "猫狗，狗！", glossary={"猫": "cat", "狗": "dog"})[0] == "cat dog, dog!"
+    assert pretend("en-zh", "cat dog", glossary={"cat": "猫", "dog": "狗"})[0] == "猫狗"
 
 
 def test_loops_are_passed_over_or_cut_unless_the_source_has_them(pretend):
@@ -196,7 +239,8 @@ def test_long_text_is_cut_into_pieces_and_none_is_lost(language, text):
 
 
 @pytest.mark.parametrize(
-    "options", [{"texts": "你好"}, {"beam_size": 0}, {"beam_size": 2.5}, {"glossary": {"猫": " "}}]
+    "options",
+    [{"texts": "你好"}, {"beam_size": 0}, {"beam_size": 2.5}, {"glossary": {"猫": " "}}, {"glossary": {"猫": 1}}],
 )
 def test_mistakes(options):
     with pytest.raises(UserError):

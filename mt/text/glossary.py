@@ -18,7 +18,9 @@ def read_glossary(glossary: Glossary, direction: Direction) -> dict[str, str]:
         except UserError:
             pairs = list(read_pairs((Path(glossary),), direction, ReadOptions(columns=direction)))
     else:
-        pairs = list((glossary or {}).items())
+        pairs = list(dict(glossary or {}).items())
+    if wrong := next((pair for pair in pairs if not all(isinstance(text, str) for text in pair)), None):
+        raise UserError(f"The glossary entry {wrong} is not text: give a term and its translation as strings.")
     terms = {term.strip(): " ".join(translation.split()) for term, translation in pairs}
     if blank := next((f"'{term}{terms[term]}'" for term in terms if not (term and terms[term])), None):
         raise UserError(f"The glossary entry {blank} is half empty: give both a term and its translation.")

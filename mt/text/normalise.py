@@ -12,15 +12,18 @@ from types import ModuleType
 from mt.languages import is_unspaced
 
 # Full-width letters and digits become ASCII. Byte-order marks, zero-width spaces and soft hyphens go.
-_PLAIN = {ord(character) + 0xFEE0: character for character in string.ascii_letters + string.digits + "%@"}
+_PLAIN = {ord(character) + 0xFEE0: character for character in string.ascii_letters + string.digits + "%@$"}
+_PLAIN |= {ord("￥"): "¥", ord("℃"): "°C", ord("℉"): "°F"}
 _PLAIN |= dict.fromkeys(map(ord, "\ufeff\u200b\u00ad"), "")
 _WORD = re.compile(r"\b[^\W\d_]+(?:'[^\W\d_]+)?\b")
+_SHOUTED = re.compile(r"\b[A-ZÄÖÜ']{2,}(?: [A-ZÄÖÜ']+){2,}\b")
 _SPACED = _PLAIN | dict.fromkeys(map(ord, "‘’‚"), "'") | dict.fromkeys(map(ord, "“”„"), '"')
 _FORMS = {
     "de": _SPACED | dict.fromkeys(map(ord, "»«"), '"'),
     "zh": _PLAIN | dict(zip(map(ord, "「」『』"), "“”‘’", strict=True)),
 }
-_MINUS = re.compile(r"(?:(?<![^\s(])–|(?<![0-9])－|零下)(?=[0-9])")
+_MINUS = re.compile(r"(?:(?<![^\s(])–|(?<![0-9])－|零下|(?<![0-9])负(?=[0-9.]+(?:[度°%。，]|$)))(?=[0-9])")
+_THOUSANDS = re.compile(r"(?<=[０-９])，(?=[０-９]{3}(?![０-９]))|(?<=[0-9])，(?=000(?![0-9]))")
 _POINT = re.compile(r"(?<=[0-9])．(?=[0-9])")
 
 
@@ -52,22 +55,23 @@ def import_or_warn(name: str, consequence: str) -> ModuleType | None:
 
 def ordinary(text: str, language: str) -> str:
     """Tidy text with the variants that training data seldom has folded into the common form."""
-    text = text.translate(_FORMS.get(language, _PLAIN if is_unspaced(language) else _SPACED))
+    text = _THOUSANDS.sub(",", text).translate(_FORMS.get(language, _PLAIN if is_unspaced(language) else _SPACED))
     return tidy(_POINT.sub(".", _MINUS.sub("-", text)))
 
 
 def restore_case(
     sentence: str, language: str, rarity: Callable[[str], tuple[int, ...]], keep: Collection[str] = ()
 ) -> str:
-    """Put a sentence in all capitals into ordinary case: each word in whichever form is the least rare."""
-    words = [word for word in _WORD.findall(sentence) if word not in keep]
-    if not all(map(str.isupper, words)) or sum(map(len, words)) < 4:
-        return sentence
+    """Put a sentence or a phrase in all capitals into ordinary case: each word in whichever form is the least rare."""
 
     def commonest(word: re.Match[str]) -> str:
         spellings = [word[0], word[0].replace("SS", "ß")][: 1 + (language == "de")]
         forms = [form for spelling in spellings for form in (spelling.lower(), spelling.capitalize())]
         return word[0] if word[0] in keep else min(*forms, word[0], key=rarity)
 
-    cased = _WORD.sub(commonest, sentence)
-    return re.sub(r"[^\W\d_]", lambda letter: letter[0].upper(), cased, count=1)
+    words = [word for word in _WORD.findall(sentence) if word not in keep]
+    if all(map(str.isupper, words)) and sum(map(len, words)) >= 4:
+        cased = _WORD.sub(commonest, sentence)
+    else:
+        cased = _SHOUTED.sub(lambda phrase: _WORD.sub(commonest, phrase[0]), sentence)
+    return cased if cased == sentence else re.sub(r"[^\W\d_]", lambda letter: letter[0].upper(), cased, count=1)

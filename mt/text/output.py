@@ -18,7 +18,8 @@ _UNIT = rf"([{HAN}][^\n]{{1,40}}?|(?<![^\W{HAN}])[^\W\d{HAN}][^\n]{{0,60}}?(?![^
 _AGAIN = rf"(?:[ ,，、;；.。!！?？-]{{0,3}}\1(?![^\W{HAN}]))"
 _REPEAT = re.compile(f"{_UNIT}{_AGAIN}+", re.IGNORECASE)
 _LOOP = re.compile(f"{_UNIT}{_AGAIN}{{2,}}", re.IGNORECASE)
-_CLAUSE_END = {",": ",", "，": ",", "、": ",", ";": ";", "；": ";"}
+_MARKED = re.compile(r"(\*\*|~~) ?([^*~]+?) ?(\1)|(\[) ?([^\[\]]+?) ?(\]\()")
+_CLAUSE_END = {",": ",", "，": ",", "、": ",", ";": ";", "；": ";", ":": ":", "：": ":"}
 
 
 def repeats(text: str) -> bool:
@@ -31,11 +32,16 @@ def cut_loops(text: str) -> str:
     return _LOOP.sub(r"\1", text)
 
 
+def tighten(output: str) -> str:
+    """Markdown's marks only work where they touch their words."""
+    return _MARKED.sub(lambda match: "".join(filter(None, match.groups())), output)
+
+
 def polish(output: str, source: str, language: str) -> str:
     """Give the output its language's punctuation, and the comma that a clause ended with."""
     output = " ".join(output.replace("\ufffd", "").split())  # byte pieces can spell half a character
     if output and source[-1:] in _CLAUSE_END:
-        output = output.rstrip(".。,，;；、") + _CLAUSE_END[source[-1]]
+        output = output.rstrip(".。,，;；、:：") + _CLAUSE_END[source[-1]]
     if not is_unspaced(language):
         return " ".join(output.translate(_WESTERN).split())
     if not is_chinese(language):

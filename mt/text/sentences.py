@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from mt.languages import is_unspaced
+from mt.text.codes import PICTURES
 from mt.text.normalise import import_or_warn
-from mt.text.spans import PICTURES
 
 LONGEST = 400  # bytes of UTF-8: about 70 English words, or 130 Chinese characters
 SHORTEST_CLAUSE = 20
@@ -13,6 +13,7 @@ SHORTEST_CLAUSE = 20
 _MAY_END_INSIDE = re.compile(r"[.!?…]\S{0,9}\s|[。！？؟।].")
 _ORDINAL_LAST = re.compile(r"(?<![\d.,:])\d{1,2}\. $")
 _PICTURES = re.compile(rf'{PICTURES}(?: {PICTURES})*+(?P<last>$|(?= ?["“„]?[^\W_a-zäöü]))?')
+_QUOTATION = re.compile(r'(?<![^\s:\x80-\U0010ffff])(["“(（])([^"“”()（）]{8,})(["”)）][,.，。]?)')
 _CUTS = (  # ever smaller parts: clauses, words, letters, anything
     re.compile(r"(?<=[,;:—–] )|(?<=[，；：、])"),
     re.compile(r"(?<= )"),
@@ -21,15 +22,15 @@ _CUTS = (  # ever smaller parts: clauses, words, letters, anything
 )
 
 
-def passages(language: str) -> re.Pattern[str]:
-    """Finds the text of each line or tab-separated cell as group 2. Indentation and list marks stay outside it."""
-    number = r"\d{1,3}\)" if language == "de" else r"\d{1,3}[.)]"  # "3. Mai" is a date
-    return re.compile(rf"((?:(?:[-*•>]|#{{1,6}}|{number}) +)*)(\S(?:[^\r\n\t]*\S)?)")
-
-
 def split_line(line: str, language: str) -> list[str]:
     """The sentences of a tidied line. One that is too long comes in clauses, and nothing is left out."""
-    parts = (part for text in _sentences(line, language) for part in _PICTURES.sub(_apart, text.strip()).split("\n"))
+
+    def opened(quotation: re.Match[str]) -> str:  # the splitter keeps a quotation whole
+        inside = _sentences(quotation[2], language)
+        return "\n" + quotation[1] + "\n".join(inside) + quotation[3] + "\n" if len(inside) > 1 else quotation[0]
+
+    sentences = (part for text in _sentences(line, language) for part in _QUOTATION.sub(opened, text).split("\n"))
+    parts = (part for sentence in sentences for part in _PICTURES.sub(_apart, sentence.strip()).split("\n"))
     return [piece.strip() for part in parts for piece in _shorten(part) if piece.strip()]
 
 
@@ -48,7 +49,10 @@ def _sentences(line: str, language: str) -> list[str]:
     splitter = _MAY_END_INSIDE.search(line) and import_or_warn("sentencex", "lines are not split into sentences")
     sentences: list[str] = []
     for sentence in splitter.segment(language.partition("-")[0], line) if splitter else [line]:
-        if sentences and language == "de" and _ORDINAL_LAST.search(sentences[-1][-6:]):  # "am 3. Mai"
+        before = sentences[-1][-6:] if sentences else ""
+        if (language == "de" and _ORDINAL_LAST.search(before)) or before[-1:] + sentence[
+            :1
+        ] == "![":  # "am 3. Mai"; an image
             sentences[-1] += sentence
         else:
             sentences.append(sentence)
