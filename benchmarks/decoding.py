@@ -24,7 +24,7 @@ from mt.languages import Direction
 from mt.model.export import export
 from mt.model.finding import find_model
 from mt.search.beam import SearchSettings
-from mt.text.normalise import ordinary, simplify
+from mt.text.normalise import ordinary
 from mt.text.quotes import with_marks
 
 
@@ -39,7 +39,7 @@ def race(options: argparse.Namespace, exported: Path, size: int) -> None:
     distinct = dict(zip(test.sources, zip(*test.references, strict=True), strict=True))
     sources, references = list(distinct)[: options.limit], list(distinct.values())[: options.limit]
     translator = Translator.load(direction, options.model, options.device)
-    plain = [simplify(ordinary(text, direction.source), direction.source) for text in sources]  # a gift, not timed
+    plain = [ordinary(text, direction.source, simplified=True) for text in sources]  # a gift, not timed
     plain = [with_marks(text, translator.model.info.marks.get(direction.source)) for text in plain]
     translator.translate(sources[:20])
 

@@ -19,9 +19,9 @@ from mt.search.sentences import SentenceSearch, Translation
 from mt.text.glossary import Glossary, read_glossary
 from mt.text.layout import find_code, rewrite
 from mt.text.masking import Masked, attempts, between, set_apart
-from mt.text.normalise import ordinary, restore_case, simplify
+from mt.text.normalise import ordinary, restore_case
 from mt.text.numbers import Amounts
-from mt.text.output import cut_loops, polish, repeats, tighten
+from mt.text.output import cut_loops, is_hollow, polish, repeats, tighten
 from mt.text.quotes import CUSTOMARY, unwrap, with_marks, wrap
 from mt.text.sentences import join_sentences, split_line
 from mt.text.spans import Span, SpanFinder
@@ -74,7 +74,7 @@ class Translator:
             outputs = [found[sentence][0].text for sentence in lines[line]]
             return line if outputs == lines[line] else join_sentences(outputs, self.direction.target)
 
-        return [rewrite(text, self.direction.source, translated) for text in texts]
+        return [rewrite(text, self.direction, translated) for text in texts]
 
     def stream(
         self, texts: Iterable[str], beam_size: int = 4, glossary: Glossary = None, eager: bool = False
@@ -124,12 +124,11 @@ class Translator:
             return ""
 
         for text in texts:
-            rewrite(text, self.direction.source, note)
+            rewrite(text, self.direction, note)
         return found
 
     def _ordinary(self, text: str) -> str:
-        text = ordinary(text.encode(errors="replace").decode(), self.direction.source)
-        return simplify(text, self.direction.source) if self.model.info.simplified else text
+        return ordinary(text.encode(errors="replace").decode(), self.direction.source, self.model.info.simplified)
 
     def _split(self, line: str) -> list[str]:
         return split_line(self._amounts.spelt_out(self._ordinary(line)), self.direction.source)
@@ -190,8 +189,9 @@ class Translator:
         usable: dict[str, Translation] = {}
         for stammer, (text, score) in sorted(zip(stammers, candidates, strict=True), key=lambda pair: pair[0]):
             text = with_marks(cut_loops(text) if stammer else text, self._marks_written)
-            if restored := masked.restore(polish(text, masked.text, self.direction.target)):
-                restored = tighten(restored) if masked.shown else restored
+            restored = masked.restore(polish(text, masked.text, self.direction.target))
+            if restored and not is_hollow(restored, masked.source):
+                restored = tighten(restored, masked.source) if masked.shown else restored
                 usable.setdefault(restored, Translation(restored, score))
         return list(usable.values())
 
@@ -211,4 +211,4 @@ class Translator:
             elif gap.strip():
                 gap = gap.replace(gap.strip(), polish(gap, "", target) + " " * (gap[-1] in "，、；：。！？"))
             output += gap + set_apart(output + gap, fixed, "")
-        return Translation(tighten(" ".join(output.split())), sum(scores) / max(1, len(scores)))
+        return Translation(tighten(" ".join(output.split()), sentence), sum(scores) / max(1, len(scores)))

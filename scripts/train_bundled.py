@@ -1,7 +1,7 @@
 """Train a bundled model with train.py, and pack it into the package. The model cards list the corpora.
 
-python scripts/train_bundled.py train zh-en CORPORA FIRST --max-minutes 90    # further options go to train.py
-python scripts/train_bundled.py train zh-en CORPORA RUN --first FIRST --cedict cedict_ts.u8 --max-minutes 90
+python scripts/train_bundled.py train zh-en CORPORA FIRST    # further options go to train.py
+python scripts/train_bundled.py train zh-en CORPORA RUN --first FIRST --cedict cedict_ts.u8 --max-minutes 120
 python scripts/train_bundled.py pack zh-en CORPORA RUN
 
 The second round goes on from the first, with more sources: back-translations, word lists and made-up pairs.
@@ -45,6 +45,7 @@ FIRST_WEIGHTS: dict[str, dict[str, float]] = {  # how often an epoch uses each s
     "de-en": {"multi30k": 3, "tatoeba": 1.5},
     "zh-en": {"tatoeba": 3},
 }
+FIRST_STEPS = {"de-en": 8821, "zh-en": 9972}  # two epochs, or an hour and a half of one core
 MADE_WEIGHTS = {"back-translated": (1.3, 0), "phrases": (10, 10), "copies": (1, 1)}
 WEIGHTS: dict[str, dict[str, tuple[float, float]]] = {  # of the second round: into English, and out of it
     "de-en": {"tatoeba": (3, 3), "multi30k": (2, 2), "wmt-2009-2018": (1.5, 1.2), "xnli": (1, 1), "words": (2, 2)},
@@ -91,12 +92,12 @@ English word away from a training sentence, so they flatter; NTREX-128 (Federman
 
 ## How it was made
 
-Two rounds of both directions, on one CPU core: {first[step]:,} steps or {first[epoch]:.1f} epochs, and then
+Two rounds of both directions, on one CPU core: {first:,} steps on the published corpora, and then
 {second[step]:,} steps or {second[epoch]:.1f} epochs with the sources and weights below. It never trained on a pair
 that the catalog's `tatoeba` could hold out. `docs/bundled.md` in the repository describes the sources.
 
 ```
-python scripts/train_bundled.py train {direction} CORPORA FIRST --max-steps {first[step]}
+python scripts/train_bundled.py train {direction} CORPORA FIRST
 python scripts/train_bundled.py train {direction} CORPORA RUN --first FIRST{cedict} --max-minutes {budget:g}
 python scripts/train_bundled.py pack {direction} CORPORA RUN
 ```
@@ -115,7 +116,8 @@ def train(
         there, back = zip(*(table.get(_name(source.name), OTHER_WEIGHTS) for source in sources), strict=True)
         options = ["--init", first, "--weights", *there, "--reverse-weights", *back, *SECOND_ROUND]
     else:
-        options = ["--weights", *(FIRST_WEIGHTS[str(direction)].get(_name(source.name), 1) for source in sources)]
+        weights = (FIRST_WEIGHTS[str(direction)].get(_name(source.name), 1) for source in sources)
+        options = ["--weights", *weights, "--max-steps", FIRST_STEPS[str(direction)]]
     arguments = [
         *("--direction", direction, "--both-directions", "--output", run, "--valid", folder / "valid.tsv"),
         *("--data", *sources, "--exclude", *excluded, "--dropout", 0.1, *options, *more),
@@ -198,7 +200,7 @@ def pack(direction: Direction, corpora: Path, run: Path) -> None:
             facts = comparison.systems[0].facts
             scores = f"{facts['bleu']:.1f} ± {facts['bleu_interval']:.1f} | {facts['chrf']:.1f}"
             rows.append(f"| {way} | {test.name} | {len(test):,} | {facts['seen_in_training']} | {scores} |")
-    first, second = (load_checkpoint(Path(path))[0].history[-1] for path in (record.options["init"], run))  # type: ignore[index]
+    first, second = FIRST_STEPS[str(direction)], load_checkpoint(run)[0].history[-1]  # type: ignore[index]
     settings = {"budget": record.recipe["max_minutes"], "cedict": " --cedict cedict_ts.u8" * ("zh" in direction)}
     write_card(
         folder,
@@ -228,7 +230,7 @@ if __name__ == "__main__":
     parser.add_argument("direction", choices=list(WEIGHTS))
     parser.add_argument("corpora", type=Path)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--first", type=Path, help="the first round's run, which makes this the second")
+    parser.add_argument("--first", type=Path, help="the first round's model, which makes this the second")
     parser.add_argument("--cedict", type=Path, help="CC-CEDICT's text file, for the second round of zh-en")
     known, others = parser.parse_known_args()
     if known.step == "pack":

@@ -76,6 +76,7 @@ def test_alternatives_differ_and_carry_scores_and_explanations():
         ("en-de", "We won 🎉 Dinner is on me.", "[We won] 🎉 [Dinner is on me.]"),
         ("en-de", "I ❤ you 🎉 :-)", "[I ❤ you] 🎉 :-)"),
         ("en-de", "## Plan\n- milk\tand eggs\n  12. Go", "## [Plan]\n- [milk]\t[and eggs]\n  12. [Go]"),
+        ("zh-en", "1、开门\n（二）关窗\n三、四个", "1. [开门]\n(2) [关窗]\n[三, 四个]"),
         ("de-en", "3. Mai ist gut", "[3. Mai ist gut]"),
         ("de-en", "Es sind 10 000 bei –3,5 °C für 1.299,99 €", "[Es sind 10,000 bei -3.5 °C für 1,299.99 €]"),
         ("en-zh", "It is £5 or €3.5 million", "[It is 5英镑 or 350万欧元]"),
@@ -163,6 +164,8 @@ def test_model_is_given_the_ordinary_form(pretend, direction, text, given):
         ("en-de", "Hi {{name}}, %@ has %ld of a1b2c3d: press Ctrl+C", "{{name}} %@ %ld a1b2c3d Ctrl+C"),
         ("en-de", "Add ¾ of CO₂, say Привет or 你好 ![it](a.svg)", "¾ CO₂ Привет 你好 ![ ](a.svg)"),
         ("zh-en", "太好看了(≧▽≦)", "(≧▽≦)"),
+        ("zh-en", "請看 https://a.org/wiki/臺灣 和 `說(“３”)`", "https://a.org/wiki/臺灣 `說(“３”)`"),
+        ("en-de", "Hi $USER, ring (555) 123-4567 for :count <0>cats</0>", "$USER (555) 123-4567 :count <0> </0>"),
     ],
 )
 def test_spans_come_through_any_model(pretend, model, direction, text, kept):
@@ -188,6 +191,14 @@ def test_quotes_take_the_shape_that_the_model_knows(pretend, monkeypatch, text):
 def test_german_gets_its_own_quotes(pretend):
     assert pretend("en-de", "Yes", lambda _: ['Ein "gutes" ("Wort"), "ja."'])[0] == "Ein „gutes“ („Wort“), „ja.“"
     assert pretend("en-de", "Yes", lambda _: ['Ein 27" Monitor'])[0] == 'Ein 27" Monitor'
+
+
+def test_output_that_has_lost_its_words_is_passed_over(pretend):
+    assert pretend("en-zh", "a", lambda _: ["。", "一个"])[0] == "一个"
+    assert pretend("en-de", "A *big* dog", lambda _: ["Ein * * Hund", "Ein * großer * Hund"])[0] == "Ein *großer* Hund"
+    assert pretend("en-de", "A <i>b</i>", lambda _: ["Ein <i></i>", "Ein <i>B</i>"])[0] == "Ein <i>B</i>"
+    assert pretend("en-de", "A _big old_ dog", lambda text: [text.upper()])[0] == "A _BIG OLD_ DOG"
+    assert pretend("en-de", "So a * b * c")[0] == "[So a * b * c]"
 
 
 def test_a_repeated_number_or_a_stand_in_inside_a_word_is_passed_over(pretend):

@@ -13,10 +13,15 @@ _IN_URL = rf"[^\s<>()\"\u3000-\u303f\uff00-\uffef{HAN}]"
 _WHOLE_IN_URL = rf"\({_IN_URL}*\)|(?<=[/=])[{HAN}]+(?=[\s/&]|$)"  # as in Wikipedia's addresses
 _BYTE = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 
+URL = (
+    rf"{START}(?:[a-z]{{2,9}}://|www\.|[a-z0-9.-]{{1,60}}\.[a-z]{{2,6}}/)"
+    rf"(?:{_IN_URL}|{_WHOLE_IN_URL})*(?:[A-Za-z0-9/=#_-]|{_WHOLE_IN_URL})"
+)
+INLINE_CODE = "`[^`]{1,200}`"
+
 OPAQUE = "|".join(  # no model is shown these
     (
-        rf"{START}(?:[a-z]{{2,9}}://|www\.|[a-z0-9.-]{{1,60}}\.[a-z]{{2,6}}/)"  # URL
-        rf"(?:{_IN_URL}|{_WHOLE_IN_URL})*(?:[A-Za-z0-9/=#_-]|{_WHOLE_IN_URL})",
+        URL,
         rf"{START}[{LATIN}0-9_][{LATIN}0-9_.+'-]{{0,63}}@[{LATIN}0-9-]+(?:\.[{LATIN}0-9-]+)+",  # e-mail address
         rf"{START}(?:{_BYTE}\.){{3}}{_BYTE}(?::\d+)?{END}",  # IP address
         r"[!-~]{60,}|[^\w\s]{12,}|(?:```|~~~)[\w+-]*",
@@ -24,6 +29,7 @@ OPAQUE = "|".join(  # no model is shown these
         r"[A-Za-z0-9_./\\-]*[A-Za-z0-9_/\\]",
         r"!?\[(?=[^\[\]]{1,200}\]\()|\]\([^()\s]{1,2000}\)|\*\*|~~",  # Markdown's links and emphasis
         r"\{\w+, ?(?:plural|select)(?:[^{}]|\{[^{}]*\})*\}",  # a choice of ICU's
+        r"(?<!\w)_(?=[^\W_][^_]{0,200}(?<! )_(?!\w))|(?<=[^\W_])_(?!\w)",
         rf"(?:{START}\d+)?[¼-¾⅐-⅞]|{_ALONE}\.\d+",  # fraction
         rf"(?:{START}[A-Za-z]{{1,9}})?[²³₀-₉][A-Za-z²³₀-₉]*",  # m², CO₂
         PICTURES,
@@ -33,7 +39,8 @@ CODE = "|".join(
     (
         r"\$?\{\{?[\w.:!-]{0,40}\}\}?|\{[{%] [^{}]{1,80} [%}]\}",  # placeholder
         r"(?<!\d)%(?:\(\w+\)|\d\$)?[.\d]{0,4}(?:l{0,2}[sdifu](?![a-z])|@)",
-        r"`[^`]{1,200}`|</?[A-Za-z][^<>]{0,200}>|&[a-z]{2,8};",  # code and markup
+        rf"{START}\$[A-Za-z_][A-Za-z0-9_]*|{_ALONE}:[a-z][a-z0-9_]+:?{END}",  # $name, :name, :smile:
+        rf"{INLINE_CODE}|</?(?:[A-Za-z][^<>]{{0,200}}|\d\d?/?)>|&[a-z]{{2,8}};",  # code and markup
         rf"{START}[A-Za-z_][A-Za-z0-9_.]{{0,60}}\((?:[^()\s]{{0,30}}[0-9_\"'=][^()\s]{{0,30}})?\)",  # a call
         rf"{START}[@#][A-Za-z][A-Za-z0-9_]*|{_ALONE}(?:--[a-z][a-z0-9-]+|-[A-Za-z]){END}",  # @name, #tag, --flag
         rf"{START}(?:Ctrl|Strg|Alt|Shift|Cmd)(?:\+[A-Za-z0-9]+)+",
@@ -43,6 +50,7 @@ CODE = "|".join(
         rf"{START}(?:(?:[A-Z]+-?|[a-z]+)\d[A-Za-z0-9]*(?:-[A-Z0-9]+)*|\d+[a-f][0-9a-f]{{5,}}){END}",  # H1N1, 3f2a9c1
         rf"{START}\d+(?:-\d+){{2,}}{END}",  # 400-820-8820
         rf"{START}(?:\+\d{{1,3}}|0\d{{1,4}})(?: (?:\(0\))?\d{{2,9}}(?:-\d+)*){{2,6}}{END}",  # phone
+        rf"{START}(?:\+\d{{1,3}} ?)?\(\d{{2,5}}\) ?\d{{3,4}}[ -]\d{{4}}{END}",
     )
 )
 SYMBOLS = r"[§©®™±×÷=|*†‰¶€£¥\u20a0-\u20bf\u2200-\u22ff]+"  # too rare for a model to be trusted with

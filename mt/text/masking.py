@@ -19,6 +19,7 @@ _DOLLARS = r"(?: ?(?:\$|美元|美金|元|块钱?|(?:US-)?[Dd]ollars?))?"  # wha
 
 
 class Masked(NamedTuple):
+    source: str
     text: str  # what the model is given
     shown: list[str]  # each span as it stands in that text
     outputs: list[str]  # and as it must come out
@@ -50,7 +51,7 @@ class Masked(NamedTuple):
 
 def attempts(sentence: str, spans: Sequence[Span]) -> Iterator[Masked]:
     if not spans:
-        yield Masked(sentence, [], [], [])
+        yield Masked(sentence, sentence, [], [], [])
         return
     tried = set()
     for level in range(3):
@@ -81,7 +82,7 @@ def _mask(sentence: str, spans: Sequence[Span], hide_all: bool, numbers_only: bo
         text += spaced + gap
         all_shown.append(shown)
         attached.append((spaced[0] == " " and span.kind == "word", spaced[-1] == " " and span.kind == "word"))
-    return Masked(text, all_shown, [span.output for span in spans], attached)
+    return Masked(sentence, text, all_shown, [span.output for span in spans], attached)
 
 
 def set_apart(before: str, text: str, after: str) -> str:

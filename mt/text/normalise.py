@@ -10,10 +10,11 @@ from functools import cache
 from types import ModuleType
 
 from mt.languages import is_unspaced
+from mt.text.codes import INLINE_CODE, URL
 
 # Full-width letters and digits become ASCII. Byte-order marks, zero-width spaces and soft hyphens go.
 _PLAIN = {ord(character) + 0xFEE0: character for character in string.ascii_letters + string.digits + "%@$"}
-_PLAIN |= {ord("￥"): "¥", ord("℃"): "°C", ord("℉"): "°F"}
+_PLAIN |= {0: " ", ord("￥"): "¥", ord("℃"): "°C", ord("℉"): "°F"}
 _PLAIN |= dict.fromkeys(map(ord, "\ufeff\u200b\u00ad"), "")
 _WORD = re.compile(r"\b[^\W\d_]+(?:'[^\W\d_]+)?\b")
 _SHOUTED = re.compile(r"\b[A-ZÄÖÜ']{2,}(?: [A-ZÄÖÜ']+){2,}\b")
@@ -25,6 +26,7 @@ _FORMS = {
 _MINUS = re.compile(r"(?:(?<![^\s(])–|(?<![0-9])－|零下|(?<![0-9])负(?=[0-9.]+(?:[度°%。，]|$)))(?=[0-9])")
 _THOUSANDS = re.compile(r"(?<=[０-９])，(?=[０-９]{3}(?![０-９]))|(?<=[0-9])，(?=000(?![0-9]))")
 _POINT = re.compile(r"(?<=[0-9])．(?=[0-9])")
+_VERBATIM = re.compile(f"({URL}|{INLINE_CODE})")
 
 
 def tidy(text: str) -> str:
@@ -53,10 +55,17 @@ def import_or_warn(name: str, consequence: str) -> ModuleType | None:
         return None
 
 
-def ordinary(text: str, language: str) -> str:
-    """Tidy text with the variants that training data seldom has folded into the common form."""
-    text = _THOUSANDS.sub(",", text).translate(_FORMS.get(language, _PLAIN if is_unspaced(language) else _SPACED))
-    return tidy(_POINT.sub(".", _MINUS.sub("-", text)))
+def ordinary(text: str, language: str, simplified: bool) -> str:
+    """Tidy text with the variants that training data seldom has folded into the common form, but in URLs and code."""
+
+    def folded(prose: str) -> str:
+        prose = _THOUSANDS.sub(",", prose).translate(_FORMS.get(language, _PLAIN if is_unspaced(language) else _SPACED))
+        prose = re.sub(r"\s+", " ", unicodedata.normalize("NFC", _POINT.sub(".", _MINUS.sub("-", prose))))
+        return simplify(prose, language) if simplified else prose
+
+    parts = _VERBATIM.split(text) if "/" in text or "`" in text else [text]
+    parts[::2] = map(folded, parts[::2])
+    return "".join(parts).strip()
 
 
 def restore_case(

@@ -18,7 +18,8 @@ _UNIT = rf"([{HAN}][^\n]{{1,40}}?|(?<![^\W{HAN}])[^\W\d{HAN}][^\n]{{0,60}}?(?![^
 _AGAIN = rf"(?:[ ,，、;；.。!！?？-]{{0,3}}\1(?![^\W{HAN}]))"
 _REPEAT = re.compile(f"{_UNIT}{_AGAIN}+", re.IGNORECASE)
 _LOOP = re.compile(f"{_UNIT}{_AGAIN}{{2,}}", re.IGNORECASE)
-_MARKED = re.compile(r"(\*\*|~~) ?([^*~]+?) ?(\1)|(\[) ?([^\[\]]+?) ?(\]\()")
+_MARKED = re.compile(r"(\*\*?|~~|(?<![!-~])_) ?([^*~_]+?) ?(\1)|(\[) ?([^\[\]]+?) ?(\]\()")
+_HOLLOW = re.compile(r"(?<![*_])(\*\*?|~~|_) \1(?![*_])|\[ ?\]\(|<(\w+)(?: [^<>]*)?> ?</\2>")
 _CLAUSE_END = {",": ",", "，": ",", "、": ",", ";": ";", "；": ";", ":": ":", "：": ":"}
 
 
@@ -32,8 +33,15 @@ def cut_loops(text: str) -> str:
     return _LOOP.sub(r"\1", text)
 
 
-def tighten(output: str) -> str:
-    """Markdown's marks only work where they touch their words."""
+def is_hollow(output: str, source: str) -> bool:
+    """Whether the output has lost all its words, or those between a pair of marks or tags."""
+    return not any(map(str.isalnum, output)) or bool(_HOLLOW.search(output) and not _HOLLOW.search(source))
+
+
+def tighten(output: str, source: str) -> str:
+    """Markdown's marks only work where they touch their words. Those that stood apart in the source are no marks."""
+    if " * " in source:
+        return output
     return _MARKED.sub(lambda match: "".join(filter(None, match.groups())), output)
 
 
