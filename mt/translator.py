@@ -19,7 +19,7 @@ from mt.search.sentences import SentenceSearch, Translation
 from mt.text.glossary import Glossary, read_glossary
 from mt.text.layout import find_code, rewrite
 from mt.text.masking import Masked, attempts, between, set_apart
-from mt.text.normalise import ordinary, restore_case
+from mt.text.normalise import in_prose, ordinary, restore_case
 from mt.text.numbers import Amounts
 from mt.text.output import cut_loops, is_hollow, polish, repeats, tighten
 from mt.text.quotes import CUSTOMARY, unwrap, with_marks, wrap
@@ -131,7 +131,7 @@ class Translator:
         return ordinary(text.encode(errors="replace").decode(), self.direction.source, self.model.info.simplified)
 
     def _split(self, line: str) -> list[str]:
-        return split_line(self._amounts.spelt_out(self._ordinary(line)), self.direction.source)
+        return split_line(in_prose(self._ordinary(line), self._amounts.spelt_out), self.direction.source)
 
     def _search(
         self, sentences: set[str], beam_size: int, glossary: Glossary, wide: bool = False

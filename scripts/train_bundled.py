@@ -20,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from dated_pairs import dated
 from made_pairs import Maker
 from word_lists import Pair, from_cedict, from_cooccurrence
 
@@ -46,7 +47,7 @@ FIRST_WEIGHTS: dict[str, dict[str, float]] = {  # how often an epoch uses each s
     "zh-en": {"tatoeba": 3},
 }
 FIRST_STEPS = {"de-en": 8821, "zh-en": 9972}  # two epochs, or an hour and a half of one core
-MADE_WEIGHTS = {"back-translated": (1.3, 0), "phrases": (10, 10), "copies": (1, 1)}
+MADE_WEIGHTS = {"back-translated": (1.3, 0), "phrases": (10, 10), "copies": (1, 1), "dates": (1, 1)}
 WEIGHTS: dict[str, dict[str, tuple[float, float]]] = {  # of the second round: into English, and out of it
     "de-en": {"tatoeba": (3, 3), "multi30k": (2, 2), "wmt-2009-2018": (1.5, 1.2), "xnli": (1, 1), "words": (2, 2)},
     "zh-en": {"tatoeba": (2, 2), "cedict": (2, 1), "cedict-synonyms": (2, 0)},
@@ -60,6 +61,7 @@ TERMS = {
     "cedict": "CC-CEDICT (MDBG and its contributors); CC BY-SA 4.0",
     "cedict-synonyms": "CC-CEDICT, as above",
     "copies": "Pairs of the other sources, with a name or number changed or a stand-in added",
+    "dates": "Pairs of the other sources, with a date or time put in",
     "multi30k": "Multi30k (Elliott et al. 2016); no licence stated, for research use",
     "news-commentary": "News Commentary (WMT); no licence stated",
     "phrases": "Greetings and set phrases, written by a language model for this project; MIT",
@@ -147,7 +149,7 @@ def _make(direction: Direction, corpora: Path, first: Path, cedict: Path | None)
     known = [contains(seen, fingerprints((pair[side] for pair in pairs), direction[side])) for side in (0, 1)]
     pairs = list(compress(pairs, known[0] & known[1]))  # a variant of a held-out pair would give it away
     maker = Maker(direction, pairs)
-    made = {"phrases": maker.phrases(), "copies": maker.copies()}
+    made = {"phrases": maker.phrases(), "copies": maker.copies(), "dates": dated(pairs, direction.source)}
     if direction.source == "de":
         made["words"] = from_cooccurrence(pairs)
     elif cedict:

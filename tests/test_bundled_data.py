@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from dated_pairs import dated
 from helpers import toy_pairs
 from made_pairs import Maker
 from word_lists import from_cedict, from_cooccurrence
@@ -41,3 +42,16 @@ def test_made_pairs_change_both_sides_alike():
     assert {("早上好", "Good morning"), ("早上好。", "Good morning.")} <= set(phrases)
     for chinese, english in copies + phrases:
         assert "NAME" not in english and all(part in english for part in re.findall(r"[A-Za-z]+|\d\d", chinese))
+
+
+def test_a_date_or_time_stands_where_the_day_stood():
+    pairs = [
+        ("我昨天来了。", "I came yesterday."),
+        ("等到明天。", "Wait until tomorrow."),
+        ("今天是周一。", "Today is Monday."),
+    ]
+    made = dated(pairs, "zh")
+    assert len(set(made)) > 1000
+    for chinese, english in made:
+        assert re.fullmatch("我[^天]+来了。", chinese) and re.fullmatch(r"I came (on|in|at) .*[^.]\.", english)
+        assert set(re.findall(r"[\d:]+", english)) <= set(re.findall(r"[\d:]+", chinese))

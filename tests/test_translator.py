@@ -91,6 +91,9 @@ def test_alternatives_differ_and_carry_scores_and_explanations():
         ("zh-en", "有3到5万，200多万和负5度", "[有30,000到50,000, 2 million多和-5度]"),
         ("en-zh", "It is 10 to 15 million, or 500 to 3 million", "[It is 1000万 to 1500万, or 500 to 300万]"),
         ("en-de", "Use 2.5 of iOS 17.4 and Total:1,250.50", "[Use 2,5 of iOS 17.4 and Total:1.250,50]"),
+        ("zh-en", "在8点5分，7点20或14时45分30秒", "[在8:05, 7:20或14:45:30]"),
+        ("zh-en", "在8点有3小时45分和9点15个人", "[在8点有3小时45分和9点15个人]"),
+        ("en-de", "Set `$5m` to $5m", "[Set `$5m` to 5 Millionen Dollar]"),
         ("de-en", "Ruf 089 123 456 an", "[Ruf 089 123 456 an]"),
         (
             "de-en",

@@ -63,9 +63,14 @@ def ordinary(text: str, language: str, simplified: bool) -> str:
         prose = re.sub(r"\s+", " ", unicodedata.normalize("NFC", _POINT.sub(".", _MINUS.sub("-", prose))))
         return simplify(prose, language) if simplified else prose
 
+    return in_prose(text, folded).strip()
+
+
+def in_prose(text: str, change: Callable[[str], str]) -> str:
+    """The text with the change made to all but its URLs and inline code."""
     parts = _VERBATIM.split(text) if "/" in text or "`" in text else [text]
-    parts[::2] = map(folded, parts[::2])
-    return "".join(parts).strip()
+    parts[::2] = map(change, parts[::2])
+    return "".join(parts)
 
 
 def restore_case(

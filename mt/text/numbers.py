@@ -31,6 +31,10 @@ _CURRENCY_AFTER = {
 }
 _DIGITS = "[0-9]+(?:[.,][0-9]+)*"
 _TIME = re.compile(r"\d\d?:\d\d")
+# 8点5分, 14时45分30秒 and 7点20, but not 8点5个 or 第3点15条.
+_CHINESE_TIME = re.compile(
+    r"(?<![0-9.第])([01]?[0-9]|2[0-4])[点时](?:([0-5]?[0-9])分钟?(?:([0-5]?[0-9])秒)?|([0-5][0-9])(?![0-9%万亿个人名年月日]|[.,][0-9]))"
+)
 # Months, hours, decades and centuries are rightly written with other digits, or with none.
 _FREE = re.compile(r"月|年代|世纪|点|'?s\b| ?(?:[ap]\.?m\b|o'clock|Uhr\b)", re.IGNORECASE)
 # In "iOS 17.4" and "section 3.2", the point is no decimal point.
@@ -61,8 +65,15 @@ class Amounts:
         )
 
     def spelt_out(self, text: str) -> str:
-        """The text with each scale in full, and directly after its number: `2-3 billion`, `$5m`, `200多万`."""
-        if not (self.scales and re.search("[0-9]", text)):
+        """The text with each scale in full, and directly after its number: `2-3 billion`, `$5m`, `200多万`.
+
+        A Chinese time of day becomes one number, so that neither its hour nor its minutes can be lost.
+        """
+        if not re.search("[0-9]", text):
+            return text
+        if self.source == "zh":
+            text = _CHINESE_TIME.sub(lambda m: m[1] + "".join(f":{part:0>2}" for part in m.groups()[1:] if part), text)
+        if not self.scales:
             return text
         if self.source == "en":
             text = re.sub(rf"({_CURRENCY}[0-9.,-]+)(k|m|bn|tn)\b", lambda m: m[1] + _SHORT_SCALES[m[2]], text)
