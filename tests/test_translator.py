@@ -94,6 +94,11 @@ def test_alternatives_differ_and_carry_scores_and_explanations():
         ("zh-en", "在8点5分，7点20或14时45分30秒", "[在8:05, 7:20或14:45:30]"),
         ("zh-en", "在8点有3小时45分和9点15个人", "[在8点有3小时45分和9点15个人]"),
         ("en-de", "Set `$5m` to $5m", "[Set `$5m` to 5 Millionen Dollar]"),
+        ("de-en", "Um 4.09 Uhr, von 8.15 bis 9.45 Uhr", "[Um 4:09 Uhr, von 8:15 bis 9:45 Uhr]"),
+        ("en-zh", "A three million car, twenty-five billion or a hundred million", "[A 300万 car, 250亿 or 1亿]"),
+        ("en-de", "It has two hundred fifty billion", "[It has 250 Milliarden]"),
+        ("de-en", "Es sind drei Billionen", "[Es sind 3 trillion]"),
+        ("zh-en", "有三百多万，十五亿和两千三百二十一万", "[有3 million多, 1.5 billion和23.21 million]"),
         ("de-en", "Ruf 089 123 456 an", "[Ruf 089 123 456 an]"),
         (
             "de-en",
@@ -307,3 +312,26 @@ def test_a_thread_may_translate_after_the_main_one_has_ended(tmp_path):
         "threading.Thread(target=lambda: main.join() or print(len(set(translator.translate(texts))))).start()\n"
     )
     assert run(script, cwd=tmp_path, env={"OMP_NUM_THREADS": "2"})[0].strip() == "99"
+
+
+@pytest.mark.parametrize(
+    ("direction", "text"),
+    [
+        ("en-de", "two to three million, two point five billion, a few hundred million, one million two hundred"),
+        ("en-de", "one hundred and five million, or one in a million"),
+        ("de-en", "zwei bis drei Millionen, mehrere hundert Millionen, eine Million zweihunderttausend"),
+        ("zh-en", "两三万和三到五万和几十万和三点五亿和十万火急和千万别和万一和一万五和一百零五万"),
+    ],
+)
+def test_words_that_are_part_of_a_longer_number_stay_words(pretend, direction, text):
+    assert pretend(direction, text)[1] == [text]
+
+
+def test_a_sentence_keeps_its_capital(pretend):
+    assert pretend("de-en", "Hoffnung hilft.", lambda _: ["hope helps."])[0] == "Hope helps."
+    assert pretend("de-en", "Hoffnung", lambda _: ["hope"])[0] == "hope"
+    assert pretend("de-en", "Nimm npm dafür.", lambda _: ["npm does it."])[0] == "npm does it."
+
+
+def test_simplified_chinese_gets_its_own_quotes(pretend):
+    assert pretend("en-zh", 'I like "cheap" tea.', lambda _: ["我喜欢「便宜」的茶。"])[0] == "我喜欢“便宜”的茶。"

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from mt.languages import HAN, Direction, is_chinese
 from mt.text.codes import END, START
+from mt.text.number_words import in_digits
 
 _DECIMAL_COMMA = {"de", "es", "it", "nl", "pt", "tr", "vi", "el"}  # 1.250,50
 _DECIMAL_POINT = {"en", "zh", "zh-Hant", "ja", "ko", "th", "he"}  # 1,250.50
@@ -35,6 +36,7 @@ _TIME = re.compile(r"\d\d?:\d\d")
 _CHINESE_TIME = re.compile(
     r"(?<![0-9.第])([01]?[0-9]|2[0-4])[点时](?:([0-5]?[0-9])分钟?(?:([0-5]?[0-9])秒)?|([0-5][0-9])(?![0-9%万亿个人名年月日]|[.,][0-9]))"
 )
+_GERMAN_TIME = re.compile(r"(?<=[0-9])\.(?=[0-5][0-9](?:(?: bis | und | ?[-–] ?)[0-9.:]{1,5})? Uhr\b)")
 # Months, hours, decades and centuries are rightly written with other digits, or with none.
 _FREE = re.compile(r"月|年代|世纪|点|'?s\b| ?(?:[ap]\.?m\b|o'clock|Uhr\b)", re.IGNORECASE)
 # In "iOS 17.4" and "section 3.2", the point is no decimal point.
@@ -67,12 +69,15 @@ class Amounts:
     def spelt_out(self, text: str) -> str:
         """The text with each scale in full, and directly after its number: `2-3 billion`, `$5m`, `200多万`.
 
-        A Chinese time of day becomes one number, so that neither its hour nor its minutes can be lost.
+        A Chinese or German time of day gets a colon, so that it is one number, and no decimal.
         """
+        text = in_digits(text, self.source) if self.scales else text
         if not re.search("[0-9]", text):
             return text
         if self.source == "zh":
             text = _CHINESE_TIME.sub(lambda m: m[1] + "".join(f":{part:0>2}" for part in m.groups()[1:] if part), text)
+        elif self.source == "de":
+            text = _GERMAN_TIME.sub(":", text)
         if not self.scales:
             return text
         if self.source == "en":

@@ -8,6 +8,7 @@ _FULL_WIDTH = dict(zip(",.?!:;", "，。？！：；", strict=True))
 _WESTERN = str.maketrans(
     {wide: f"{plain} " for plain, wide in _FULL_WIDTH.items()} | {"、": ", ", "（": " (", "）": ")"}
 )
+_CORNERS = str.maketrans("「」『』", "“”‘’")  # which traditional text taught the model
 _CLOSING = "[”’）》」]"
 _CHINESE_MARK = re.compile(
     rf"(?:(?<=[{HAN}])|(?<={_CLOSING})) ?([,?!;]|:(?![a-z/])|\.(?![.\w])|\.(?=[{HAN}])) ?"  # after Chinese
@@ -46,15 +47,19 @@ def tighten(output: str, source: str) -> str:
 
 
 def polish(output: str, source: str, language: str) -> str:
-    """Give the output its language's punctuation, and the comma that a clause ended with."""
+    """Give the output its language's punctuation, the comma that a clause ended with, and a sentence's capital."""
     output = " ".join(output.replace("\ufffd", "").split())  # byte pieces can spell half a character
     if output and source[-1:] in _CLAUSE_END:
         output = output.rstrip(".。,，;；、:：") + _CLAUSE_END[source[-1]]
     if not is_unspaced(language):
+        first = output.partition(" ")[0]
+        if source[:1].isupper() and source[-1] in ".!?" and first.islower() and first not in source.split():
+            output = output[0].upper() + output[1:]
         return " ".join(output.translate(_WESTERN).split())
     if not is_chinese(language):
         return output
     output = _CHINESE_MARK.sub(lambda match: _FULL_WIDTH[match[1] or match[2]], output)
+    output = output.translate(_CORNERS) if language == "zh" else output
     output = re.sub(r'"([^"]*)"', r"“\1”", output)
     if source.count('"') % 2 == 0:  # the model has lost its partner
         output = output.replace('"', "")
