@@ -335,3 +335,20 @@ def test_a_sentence_keeps_its_capital(pretend):
 
 def test_simplified_chinese_gets_its_own_quotes(pretend):
     assert pretend("en-zh", 'I like "cheap" tea.', lambda _: ["我喜欢「便宜」的茶。"])[0] == "我喜欢“便宜”的茶。"
+
+
+@pytest.mark.parametrize(
+    ("direction", "text", "expected"),
+    [
+        ("zh-en", "你好", "Hello"),
+        ("en-zh", "Hello", "你好"),
+        ("de-en", "Hallo", "Hello"),
+        ("en-de", "Good morning, Anna!", "Guten Morgen, Anna!"),
+        ("zh-en", "我出生于1998年7月21日。", "July 21, 1998"),
+        ("zh-en", "火车在8点15分出发。", "at 8:15"),
+        ("en-zh", "The meeting is on March 4, 2026 at 2:45 pm.", "2026年3月4日下午2:45"),
+        ("de-en", "Das Treffen ist am 4. März 2026 um 14.45 Uhr.", "March 4, 2026 at 14:45"),
+    ],
+)
+def test_bundled_models_know_greetings_dates_and_times(direction, text, expected):
+    assert expected in load(direction).translate([text])[0]
