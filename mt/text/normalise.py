@@ -19,9 +19,10 @@ _PLAIN |= dict.fromkeys(map(ord, "\ufeff\u200b\u00ad"), "")
 _WORD = re.compile(r"\b[^\W\d_]+(?:'[^\W\d_]+)?\b")
 _SHOUTED = re.compile(r"\b[A-ZÄÖÜ']{2,}(?: [A-ZÄÖÜ']+){2,}\b")
 _SPACED = _PLAIN | dict.fromkeys(map(ord, "‘’‚"), "'") | dict.fromkeys(map(ord, "“”„"), '"')
+CORNER_QUOTES = dict(zip(map(ord, "「」『』"), "“”‘’", strict=True))  # traditional, and their simplified forms
 _FORMS = {
     "de": _SPACED | dict.fromkeys(map(ord, "»«"), '"'),
-    "zh": _PLAIN | dict(zip(map(ord, "「」『』"), "“”‘’", strict=True)),
+    "zh": _PLAIN | CORNER_QUOTES,
 }
 _MINUS = re.compile(r"(?:(?<![^\s(])–|(?<![0-9])－|零下|(?<![0-9])负(?=[0-9.]+(?:[度°%。，]|$)))(?=[0-9])")
 _THOUSANDS = re.compile(r"(?<=[０-９])，(?=[０-９]{3}(?![０-９]))|(?<=[0-9])，(?=000(?![0-9]))")

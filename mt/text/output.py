@@ -3,12 +3,12 @@
 import re
 
 from mt.languages import HAN, is_chinese, is_unspaced
+from mt.text.normalise import CORNER_QUOTES
 
 _FULL_WIDTH = dict(zip(",.?!:;", "，。？！：；", strict=True))
 _WESTERN = str.maketrans(
     {wide: f"{plain} " for plain, wide in _FULL_WIDTH.items()} | {"、": ", ", "（": " (", "）": ")"}
 )
-_CORNERS = str.maketrans("「」『』", "“”‘’")  # which traditional text taught the model
 _CLOSING = "[”’）》」]"
 _CHINESE_MARK = re.compile(
     rf"(?:(?<=[{HAN}])|(?<={_CLOSING})) ?([,?!;]|:(?![a-z/])|\.(?![.\w])|\.(?=[{HAN}])) ?"  # after Chinese
@@ -59,7 +59,7 @@ def polish(output: str, source: str, language: str) -> str:
     if not is_chinese(language):
         return output
     output = _CHINESE_MARK.sub(lambda match: _FULL_WIDTH[match[1] or match[2]], output)
-    output = output.translate(_CORNERS) if language == "zh" else output
+    output = output.translate(CORNER_QUOTES) if language == "zh" else output
     output = re.sub(r'"([^"]*)"', r"“\1”", output)
     if source.count('"') % 2 == 0:  # the model has lost its partner
         output = output.replace('"', "")
