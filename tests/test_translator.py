@@ -352,3 +352,7 @@ def test_simplified_chinese_gets_its_own_quotes(pretend):
 )
 def test_bundled_models_know_greetings_dates_and_times(direction, text, expected):
     assert expected in load(direction).translate([text])[0]
+
+
+def test_a_number_word_in_old_spelling_is_left_to_the_model(pretend):
+    assert pretend("en-de", "It has \u017fix million")[0] == "[It has \u017fix million]"

@@ -42,16 +42,19 @@ _NUMBER = {  # the group `whole` is missing where the number has more to it
 def in_digits(text: str, language: str) -> str:
     if not ("illi" in text or "万" in text or "亿" in text):
         return text
-    return _NUMBER[language].sub(lambda match: str(_value(match["whole"])) if match["whole"] else match[0], text)
+    return _NUMBER[language].sub(_digits, text)
 
 
-def _value(number: str) -> int:
+def _digits(match: re.Match[str]) -> str:
+    words = re.findall("[a-zäöüß]+|[^ -]", (match["whole"] or "").lower())
+    if not words or any(word not in _VALUES for word in words):  # ignoring case, a long s matches too
+        return match[0]
     total = last = 0
-    for word in re.findall("[a-zäöüß]+|[^ -]", number.lower()):
+    for word in words:
         if word in ("十", "百", "千", "hundred") and last:
             total, last = total + last * _VALUES[word], 0
         elif word == "十":
             total += 10
         else:
             last += _VALUES[word]
-    return total + last
+    return str(total + last)
