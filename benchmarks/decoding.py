@@ -21,9 +21,9 @@ from mt.data.readers import ReadOptions
 from mt.evaluation.scores import corpus_bleu
 from mt.evaluation.testset import read_test_set
 from mt.languages import Direction
-from mt.model.export import export
-from mt.model.finding import find_model
 from mt.search.beam import SearchSettings
+from mt.storage.export import export
+from mt.storage.lookup import find_model
 from mt.text.normalise import ordinary
 from mt.text.quotes import with_marks
 

@@ -17,11 +17,11 @@ import train_transformers
 from mt import Translator, devices
 from mt.data.batches import Pairs, group_by_length, plan_epoch
 from mt.model.config import SIZES, ModelConfig
-from mt.model.export.to_transformers import as_fast_tokenizer, as_transformers
 from mt.model.transformer import Transformer
+from mt.storage.export.to_transformers import as_fast_tokenizer, as_transformers
+from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
 from mt.training.recipe import Recipe, fit_recipe
-from mt.training.team import Team
 
 VOCAB_SIZE, CORPUS_TOKENS = 16_000, 130_000_000  # about what translation2019zh gives
 WORDS = (
@@ -50,7 +50,7 @@ def new_model(recipe: Recipe) -> Transformer:
 def check_gradients(pairs: Pairs, recipe: Recipe, device: torch.device) -> None:
     def gradients(device: torch.device, precision: str) -> torch.Tensor:
         settings = replace(recipe, precision=precision, dropout=0.0, optimiser="adamw")
-        learner = Learner(new_model(settings).to(device), pairs, settings, Team(device))
+        learner = Learner(new_model(settings).to(device), pairs, settings, ProcessGroup(device))
         learner.step(0, 0, np.arange(16), 0.0)
         return torch.cat([mean.flatten() for name, mean in learner.state().items() if name.endswith("exp_avg")])
 
@@ -62,7 +62,7 @@ def check_gradients(pairs: Pairs, recipe: Recipe, device: torch.device) -> None:
 
 
 def training_speed(pairs: Pairs, recipe: Recipe, device: torch.device, steps: int) -> float:
-    learner = Learner(new_model(recipe).to(device), pairs, recipe, Team(device))
+    learner = Learner(new_model(recipe).to(device), pairs, recipe, ProcessGroup(device))
     batches = plan_epoch(
         [len(pairs.lengths)], [[1]], lambda rows: group_by_length(pairs, rows, recipe.batch_tokens), [0]
     )

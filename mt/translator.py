@@ -11,11 +11,11 @@ from mt.devices import describe, pick_device
 from mt.errors import UserError
 from mt.languages import Direction, is_unspaced, script_of
 from mt.limits import MAX_BEAM_SIZE
-from mt.model.finding import find_model
-from mt.model.folder import Model, load_model
 from mt.search.beam import SearchSettings
 from mt.search.explain import Explanation, explain
 from mt.search.sentences import SentenceSearch, Translation
+from mt.storage.folder import Model, load_model
+from mt.storage.lookup import find_model
 from mt.text.glossary import Glossary, read_glossary
 from mt.text.layout import find_code, rewrite
 from mt.text.masking import Masked, attempts, between, set_apart

@@ -18,7 +18,7 @@ def worker_count(device: torch.device) -> int:
     return min(torch.get_num_threads(), MOST_WORKERS) if device.type == "cpu" else 1
 
 
-def share(work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.device) -> list[Result]:
+def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.device) -> list[Result]:
     """The result of each job. They start in the order given, so put the long ones first."""
     if len(jobs) < 2 or worker_count(device) < 2:
         return list(map(work, jobs))

@@ -35,9 +35,9 @@ from mt.data.store import save_pairs
 from mt.evaluation.comparison import Comparison
 from mt.evaluation.testset import TestSet, assemble_test_set, read_test_set
 from mt.languages import Direction
-from mt.model.card import write_card
-from mt.model.folder import load_model, save_model
-from mt.model.info import BUNDLED
+from mt.storage.card import write_card
+from mt.storage.folder import load_model, save_model
+from mt.storage.info import BUNDLED
 from mt.text.quotes import CUSTOMARY
 from mt.training.checkpoint import load_checkpoint
 from mt.training.run import Run

@@ -10,14 +10,14 @@ from mt import Translator
 from mt.data.readers import read_lines
 from mt.data.tokenizers.base import END_ID, PAD_ID
 from mt.data.tokenizers.subwords import Subwords
-from mt.demo.shelf import examples
+from mt.demo.model_registry import examples
 from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
 from mt.model.config import Architecture, ModelConfig
-from mt.model.folder import Model, save_model
-from mt.model.info import ModelInfo
 from mt.model.packing import Tokens
 from mt.model.transformer import Transformer
+from mt.storage.folder import Model, save_model
+from mt.storage.info import ModelInfo
 
 KINDS = ["transformers", "ctranslate2"]
 

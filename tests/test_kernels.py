@@ -36,13 +36,13 @@ def arrays(*tensors):
 @pytest.mark.parametrize("causal", [False, True])
 def test_attention_and_its_gradients(heads, size, causal):
     queries, keys = Tokens.of(TARGETS), Tokens.of(TARGETS if causal else SOURCES)
-    sight, width = keys.seen_from(queries, causal), heads * size
+    layout, width = keys.seen_from(queries, causal), heads * size
     inputs = (
         torch.randn(len(queries.ids), width).requires_grad_(),
         torch.randn(len(keys.ids), 2 * width).requires_grad_(),
     )
-    expected, gradient = Attention(Architecture(width=width, heads=heads))(*inputs, sight), torch.randn_like(inputs[0])
-    groups = sight.starts, sight.keys, sight.counts, causal
+    expected, gradient = Attention(Architecture(width=width, heads=heads))(*inputs, layout), torch.randn_like(inputs[0])
+    groups = layout.starts, layout.keys, layout.counts, causal
     mixed, weights = attend(heads, size)(*arrays(*inputs), *groups, True)
     assert error(mixed, expected) < 1e-5
     assert np.array_equal(mixed, attend(heads, size)(*arrays(*inputs), *groups, False)[0])

@@ -13,7 +13,7 @@ from helpers import CORPORA, needs_corpora, toy_pairs, translate_as_the_card_say
 from transformers import MarianConfig, MarianMTModel, MarianTokenizer
 
 from mt import Translator, UserError
-from mt.demo.shelf import Shelf
+from mt.demo.model_registry import ModelRegistry
 from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
 from mt.model.packing import Tokens
@@ -148,16 +148,16 @@ def test_hub_name_downloads_once_and_offline_is_explained(trained, monkeypatch, 
 
     with monkeypatch.context() as patch:
         patch.setattr(huggingface_hub, "hf_hub_download", download)
-        assert Shelf([], False, None).choices(direction)[-1][1] == name
-        expected = Shelf([], False, None).translator(direction, name).translate(SOURCES)
+        assert ModelRegistry([], False, None).choices(direction)[-1][1] == name
+        expected = ModelRegistry([], False, None).translator(direction, name).translate(SOURCES)
     assert Translator.load("en-zh", name).translate(SOURCES) == expected
     with pytest.raises(UserError, match="not offered"):
-        Shelf([], True, None).translator(direction, name)
+        ModelRegistry([], True, None).translator(direction, name)
 
 
 def test_changed_folder_is_converted_again_and_damage_is_named(trained, tmp_path):
     folder = shutil.copytree(trained[0], tmp_path / "copy")
-    assert Shelf([str(folder)], True, None).choices(Direction("en", "zh")) == [("copy", "copy")]
+    assert ModelRegistry([str(folder)], True, None).choices(Direction("en", "zh")) == [("copy", "copy")]
     Translator.load("en-zh", folder)
     (folder / "pytorch_model.bin").write_bytes(b"rubbish")
     with pytest.raises(UserError, match="not a whole Marian model"):

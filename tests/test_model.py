@@ -7,10 +7,10 @@ from helpers import random_transformer
 
 from mt import Translator, UserError, devices
 from mt.model.config import SIZES, ModelConfig
-from mt.model.export.to_transformers import as_transformers
-from mt.model.folder import load_model, save_model
 from mt.model.packing import Tokens
 from mt.model.transformer import Transformer
+from mt.storage.export.to_transformers import as_transformers
+from mt.storage.folder import load_model, save_model
 
 SOURCE, TARGET = [[5, 6, 7, 8, 1], [9, 4, 1]], [[2, 11, 12, 13], [2, 14, 15, 16]]
 CPU = torch.device("cpu")

@@ -14,16 +14,16 @@ from mt import Translator
 from mt.data.batches import Pairs
 from mt.languages import Direction
 from mt.model.config import Architecture, ModelConfig
-from mt.model.finding import default_model
-from mt.model.folder import load_model
 from mt.model.packing import Tokens
 from mt.model.transformer import Transformer
 from mt.search.beam import SearchSettings, beam_search
 from mt.search.scorer import Scorer
+from mt.storage.folder import load_model
+from mt.storage.lookup import default_model
+from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
 from mt.training.optimisers import orthogonalise
 from mt.training.recipe import Recipe, fit_recipe
-from mt.training.team import Team
 from mt.training.validation import Scores, Validator
 
 CPU = torch.device("cpu")
@@ -40,7 +40,7 @@ def test_tiny_model_learns_to_copy(optimiser, norm):
     torch.manual_seed(0)
     model = Transformer(ModelConfig(13, 0, 1, (2,), Architecture(1, 1, 64, 4, 128, norm)))
     (sentences, pairs), recipe = copy_task(2100), Recipe(optimiser=optimiser, learning_rate=6e-3)
-    learner = Learner(model, pairs, recipe, Team(CPU))
+    learner = Learner(model, pairs, recipe, ProcessGroup(CPU))
     for step in range(400):
         learner.step(step, 0, np.arange(50) + 50 * (step % 40), recipe.learning_rate_at((step + 0.5) / 400))
     found = beam_search(Scorer(model.eval(), 0), Tokens.of(sentences[2000:]), SearchSettings())
@@ -58,7 +58,9 @@ def test_orthogonalising_keeps_the_directions_and_evens_their_sizes(shape, preci
 
 def test_out_of_memory_shrinks_the_parts_and_keeps_the_update(monkeypatch):
     _, pairs = copy_task(37)
-    whole, parts = (Learner(random_transformer(), pairs, Recipe(precision="float32"), Team(CPU)) for _ in range(2))
+    whole, parts = (
+        Learner(random_transformer(), pairs, Recipe(precision="float32"), ProcessGroup(CPU)) for _ in range(2)
+    )
     expected, passes = whole.step(0, 0, np.arange(37), 0.0), parts.passes.run
 
     def limited(batches, *others):
@@ -72,10 +74,10 @@ def test_out_of_memory_shrinks_the_parts_and_keeps_the_update(monkeypatch):
 
 
 def test_workers_make_the_update_of_one(two_threads):
-    two = Learner(random_transformer(), copy_task(37)[1], Recipe(precision="float32", consistency=1), Team(CPU))
+    two = Learner(random_transformer(), copy_task(37)[1], Recipe(precision="float32", consistency=1), ProcessGroup(CPU))
     loss = two.step(0, 0, np.arange(37), 0.0)
     torch.set_num_threads(1)
-    one = Learner(random_transformer(), two.pairs, two.recipe, Team(CPU))
+    one = Learner(random_transformer(), two.pairs, two.recipe, ProcessGroup(CPU))
     assert (two.passes.workers, one.passes.workers) == (2, 1)
     torch.testing.assert_close(one.step(0, 0, np.arange(37), 0.0), loss)
     torch.testing.assert_close(one.state(), two.state())
@@ -83,7 +85,7 @@ def test_workers_make_the_update_of_one(two_threads):
 
 @pytest.mark.parametrize("precision", [None, "bfloat16"])
 def test_step_with_a_loss_that_is_not_finite_changes_nothing(precision):
-    learner = Learner(random_transformer(), copy_task(9)[1], Recipe(precision=precision), Team(CPU))
+    learner = Learner(random_transformer(), copy_task(9)[1], Recipe(precision=precision), ProcessGroup(CPU))
     learner.step(0, 0, np.arange(9), 0.1)
     learner.transformer.output_bias[5] = torch.nan
     before = learner.state()
@@ -93,7 +95,7 @@ def test_step_with_a_loss_that_is_not_finite_changes_nothing(precision):
 
 def test_float16_halves_its_loss_scale_until_the_gradients_fit():
     half, single = (
-        Learner(random_transformer(), copy_task(9)[1], Recipe(precision=name), Team(CPU))
+        Learner(random_transformer(), copy_task(9)[1], Recipe(precision=name), ProcessGroup(CPU))
         for name in ("float16", "float32")
     )
     half.loss_scale.fill_(2.0**26)
@@ -110,7 +112,7 @@ def test_gpu_step_never_reads_a_result(monkeypatch):
     pieces = model.pieces(0)
     monkeypatch.setattr(Transformer, "pieces", lambda *_: pieces)
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
-    learner = Learner(model.to(meta), copy_task(9)[1], Recipe(precision="float16", consistency=1), Team(meta))
+    learner = Learner(model.to(meta), copy_task(9)[1], Recipe(precision="float16", consistency=1), ProcessGroup(meta))
     loss, tokens = learner.step(0, 0, np.arange(9), 0.1)
     assert loss.is_meta and tokens == learner.pairs.lengths[:, 1].sum()
 

@@ -9,12 +9,12 @@ import pytest
 from helpers import posix_only, run
 
 from mt import Translator, UserError
-from mt.demo.shelf import examples
+from mt.demo.model_registry import examples
 from mt.evaluation.scores import score
 from mt.languages import Direction
-from mt.model.info import BUNDLED
 from mt.search import sentences as searching
 from mt.search.sentences import Translation
+from mt.storage.info import BUNDLED
 from mt.text.sentences import split_line
 
 load = cache(Translator.load)

@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
     from mt.evaluation.comparison import Comparison
     from mt.evaluation.testset import assemble_test_set
     from mt.files import write_bytes
-    from mt.model.finding import default_model, find_model
+    from mt.storage.lookup import default_model, find_model
 
     direction, table_file = options.direction, Path(options.table) if options.table not in (None, "-") else None
     inputs = [*options.hypotheses, *options.references, options.sources, options.data]

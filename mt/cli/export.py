@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from mt.console import say
-    from mt.model.export import export
-    from mt.model.finding import default_model, find_model
+    from mt.storage.export import export
+    from mt.storage.lookup import default_model, find_model
 
     model = options.model or default_model(options.direction)
     folder = find_model(model, options.direction)

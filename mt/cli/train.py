@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mt.cli.arguments import add_device, add_direction, add_reading, command_line, number
 from mt.model.config import SIZES
-from mt.training.references import RECIPES
+from mt.training.presets import RECIPES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -27,7 +27,7 @@ def run(options: argparse.Namespace) -> None:
     from mt.console import progress_bar, say
     from mt.data.readers import read_lines
     from mt.files import replacing
-    from mt.model.finding import default_model
+    from mt.storage.lookup import default_model
     from mt.text.glossary import read_glossary
     from mt.translator import Translator
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from mt.data.normalise import simplify, tidy
 from mt.languages import Direction, is_unspaced, script_of
-from mt.text.normalise import simplify, tidy
 
 MAX_CHARACTERS = 5000  # far past any limit in tokens; it spares the tokenizer a whole document on one line
 MAX_LENGTH_RATIO = 3.0

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from mt.data.normalise import simplify, tidy
+from mt.errors import damaged
 from mt.files import write_bytes
-from mt.model.info import damaged
-from mt.text.normalise import simplify, tidy
 
 SEEN = "seen.bin"
 BYTES = 6  # against five million pairs, one unseen sentence in thirty million is taken for a seen one

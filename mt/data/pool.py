@@ -17,11 +17,11 @@ from mt.data.catalog import Corpus, Rows
 from mt.data.cleaning import Cleaner
 from mt.data.fingerprints import contains, distinct, fingerprint, fingerprints
 from mt.data.holdout import deciding_side, hold_out
+from mt.data.normalise import tidy
 from mt.data.readers import ReadOptions
 from mt.data.store import SourceReport
 from mt.errors import UserError
 from mt.languages import Direction
-from mt.text.normalise import tidy
 
 CHUNK = 10_000  # pairs
 BROKEN_SHOWN = 20

@@ -10,7 +10,7 @@ from typing import Any
 import gradio as gr
 
 from mt.demo import limits
-from mt.demo.shelf import Shelf
+from mt.demo.model_registry import ModelRegistry
 from mt.errors import UserError
 from mt.languages import name_of
 
@@ -19,13 +19,17 @@ QUIET: dict[str, Any] = INTERNAL | {"show_progress": "hidden", "concurrency_limi
 JOB: dict[str, Any] = QUIET | {"concurrency_limit": None}  # `Jobs` refuses too many, so that none waits in the queue
 
 
-def direction_choices(shelf: Shelf) -> list[tuple[str, str]]:
-    return [(f"{name_of(source)} → {name_of(target)}", f"{source}-{target}") for source, target in shelf.offers()]
+def direction_choices(registry: ModelRegistry) -> list[tuple[str, str]]:
+    return [(f"{name_of(source)} → {name_of(target)}", f"{source}-{target}") for source, target in registry.offers()]
 
 
-def direction_menu(shelf: Shelf, **options: Any) -> gr.Dropdown:
+def direction_menu(registry: ModelRegistry, **options: Any) -> gr.Dropdown:
     return gr.Dropdown(
-        direction_choices(shelf), value=str(shelf.first_direction()), label="Direction", filterable=False, **options
+        direction_choices(registry),
+        value=str(registry.first_direction()),
+        label="Direction",
+        filterable=False,
+        **options,
     )
 
 
@@ -33,7 +37,7 @@ def beam_slider(**options: Any) -> gr.Slider:
     return gr.Slider(1, limits.BEAM_SIZE, 4, step=1, label="Beam size", **options)
 
 
-def guarded(shelf: Shelf, handler: Callable) -> Callable:
+def guarded(registry: ModelRegistry, handler: Callable) -> Callable:
     """The handler, with a user's mistake shown as its message. Gradio shows nothing of any other error."""
 
     @contextmanager
@@ -41,7 +45,7 @@ def guarded(shelf: Shelf, handler: Callable) -> Callable:
         try:
             yield
         except UserError as error:  # Gradio renders the message as HTML
-            raise gr.Error(escape(shelf.without_paths(str(error)), quote=False), print_exception=False) from None
+            raise gr.Error(escape(registry.without_paths(str(error)), quote=False), print_exception=False) from None
 
     @wraps(handler)
     def generator(*arguments: Any) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from mt.data.readers import ReadOptions
 from mt.demo import limits, render, work
 from mt.demo.common import JOB, QUIET, beam_slider, direction_choices, direction_menu, guarded
 from mt.demo.jobs import Jobs, Status
-from mt.demo.shelf import Shelf, load_test_set
+from mt.demo.model_registry import ModelRegistry, load_test_set
 from mt.errors import UserError
 from mt.evaluation.testset import TestSet
 from mt.languages import Direction
@@ -22,18 +22,18 @@ ORDERS = ["Detect", "Source first", "Target first"]
 
 
 class EvaluateTab:
-    def __init__(self, shelf: Shelf, jobs: Jobs) -> None:
-        self.shelf, self.jobs = shelf, jobs
+    def __init__(self, registry: ModelRegistry, jobs: Jobs) -> None:
+        self.registry, self.jobs = registry, jobs
 
     def build(self, tab: gr.Tab) -> None:
-        shelf = self.shelf
+        registry = self.registry
         with gr.Row():
-            direction = direction_menu(shelf, min_width=220, elem_id="evaluate-direction")
+            direction = direction_menu(registry, min_width=220, elem_id="evaluate-direction")
             beam = beam_slider()
             extras = gr.CheckboxGroup([TER, SWEEP_CHOICE], label="Also")
         with gr.Row():
             with gr.Column():
-                info = None if shelf.public else "Or type a catalog name or a path"
+                info = None if registry.public else "Or type a catalog name or a path"
                 named = gr.Dropdown([], label="Test set", info=info, allow_custom_value=True, elem_id="test-set")
                 label = f"Or upload one: a table, or a file for each language (up to {limits.ROWS:,} rows)"
                 test_files = gr.File(label=label, file_count="multiple", height=140, elem_id="test-files")
@@ -50,10 +50,10 @@ class EvaluateTab:
             label="Sentences, worst first", interactive=False, wrap=True, visible=False, elem_id="sentences"
         )
 
-        tab.select(guarded(shelf, self.refresh), [direction, named, models], [direction, named, models], **QUIET)
-        direction.input(guarded(shelf, self.turn), direction, [direction, named, models], **QUIET)
+        tab.select(guarded(registry, self.refresh), [direction, named, models], [direction, named, models], **QUIET)
+        direction.input(guarded(registry, self.turn), direction, [direction, named, models], **QUIET)
         inputs = [direction, named, test_files, order, models, output_files, beam, extras]
-        start.click(guarded(shelf, self.evaluate), inputs, [summary, table], **JOB).failure(
+        start.click(guarded(registry, self.evaluate), inputs, [summary, table], **JOB).failure(
             lambda: "", None, summary, **QUIET
         )
         cancel.click(self.cancel, **QUIET)
@@ -62,13 +62,14 @@ class EvaluateTab:
         return self.refresh(direction, None, None)
 
     def refresh(self, direction_name: str, named: str | None, models: list[str] | None) -> tuple[Any, Any, Any]:
-        direction = self.shelf.direction(direction_name)
-        sets = list(self.shelf.test_sets(direction))
+        direction = self.registry.direction(direction_name)
+        sets = list(self.registry.test_sets(direction))
         return (
-            gr.update(choices=direction_choices(self.shelf)),
+            gr.update(choices=direction_choices(self.registry)),
             gr.update(choices=sets, value=named or next(iter(sets), None)),
             gr.update(
-                choices=self.shelf.choices(direction), value=models if named else [self.shelf.offer(direction).name]
+                choices=self.registry.choices(direction),
+                value=models if named else [self.registry.offer(direction).name],
             ),
         )
 
@@ -84,7 +85,7 @@ class EvaluateTab:
         extras: list[str],
         request: gr.Request,
     ) -> Iterator[tuple[str, Any]]:
-        direction, models, output_files = self.shelf.direction(direction_name), models or [], output_files or []
+        direction, models, output_files = self.registry.direction(direction_name), models or [], output_files or []
         if not 1 <= len(models) + len(output_files) <= limits.SYSTEMS:
             raise UserError(f"Choose from 1 to {limits.SYSTEMS} models and output files to score.")
         for message in self.jobs.run(
@@ -94,12 +95,12 @@ class EvaluateTab:
             test=None if test_files else self._named_test_set(named, direction),
             direction=direction,
             options=ReadOptions(columns={ORDERS[1]: direction, ORDERS[2]: direction.reverse}.get(order)),
-            models={name: self.shelf.folder(direction, name) for name in models},
+            models={name: self.registry.folder(direction, name) for name in models},
             ter=TER in extras,
             beam_size=limits.check_beam_size(beam_size),
             sweep=SWEEP if SWEEP_CHOICE in extras else (),
-            device=self.shelf.device,
-            count_seen=not self.shelf.public,  # or a visitor could ask whether a sentence was in the owner's data
+            device=self.registry.device,
+            count_seen=not self.registry.public,  # or a visitor could ask whether a sentence was in the owner's data
         ):
             if isinstance(message, Status):
                 yield render.status(message), gr.update(visible=False)
@@ -110,8 +111,8 @@ class EvaluateTab:
                 yield summary, gr.update(value=message.sentences.head(limits.ROWS), column_widths=widths, visible=True)
 
     def _named_test_set(self, name: str | None, direction: Direction) -> TestSet:
-        sets = self.shelf.test_sets(direction)
-        if not name or (self.shelf.public and name not in sets):
+        sets = self.registry.test_sets(direction)
+        if not name or (self.registry.public and name not in sets):
             raise UserError("Choose a test set from the list, or upload one.")
         test = load_test_set(sets.get(name, name), direction)
         return replace(test, name=name) if name in sets else test

@@ -9,7 +9,7 @@ from mt.demo import limits
 from mt.demo.evaluate_tab import EvaluateTab
 from mt.demo.guard import Guard
 from mt.demo.jobs import Jobs
-from mt.demo.shelf import Shelf
+from mt.demo.model_registry import ModelRegistry
 from mt.demo.training_tab import TrainingTab
 from mt.demo.translate_tab import TranslateTab
 
@@ -17,28 +17,30 @@ REFRESH_SECONDS = 3
 FONTS = ["system-ui", "Segoe UI", "PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", "sans-serif"]  # none is fetched
 
 
-def build(shelf: Shelf) -> gr.Blocks:
-    jobs = Jobs(shelf.public)
+def build(registry: ModelRegistry) -> gr.Blocks:
+    jobs = Jobs(registry.public)
 
     def leave(request: gr.Request) -> None:
         jobs.cancel(request.session_hash)
 
     with gr.Blocks(title="transformer-mt", analytics_enabled=False, delete_cache=(60, limits.UPLOAD_SECONDS)) as page:
         gr.Markdown("# transformer-mt")
-        timer = gr.Timer(REFRESH_SECONDS, active=not shelf.public)
+        timer = gr.Timer(REFRESH_SECONDS, active=not registry.public)
         with gr.Tab("Translate") as translate:
-            TranslateTab(shelf, jobs).build(page, timer)
+            TranslateTab(registry, jobs).build(page, timer)
         with gr.Tab("Evaluate") as evaluate:
-            EvaluateTab(shelf, jobs).build(evaluate)
-        if not shelf.public:
+            EvaluateTab(registry, jobs).build(evaluate)
+        if not registry.public:
             with gr.Tab("Training") as training:
-                TrainingTab(shelf).build(training, [translate, evaluate])
+                TrainingTab(registry).build(training, [translate, evaluate])
         page.unload(leave)
     return page.queue(max_size=limits.QUEUE, api_open=False)
 
 
-def launch(shelf: Shelf, uploads: Path, host: str, port: int, share: bool, auth: tuple[str, str] | None) -> gr.Blocks:
-    page = build(shelf)
+def launch(
+    registry: ModelRegistry, uploads: Path, host: str, port: int, share: bool, auth: tuple[str, str] | None
+) -> gr.Blocks:
+    page = build(registry)
     page.launch(
         server_name=host,
         server_port=port,

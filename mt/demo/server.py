@@ -12,7 +12,7 @@ import torch
 
 from mt.console import say
 from mt.demo.limits import QUEUE
-from mt.demo.shelf import Shelf
+from mt.demo.model_registry import ModelRegistry
 from mt.errors import UserError
 
 
@@ -21,8 +21,8 @@ def serve(
 ) -> None:
     loopback = check_address(host, port)
     torch.set_num_threads(1)  # a sentence is too little work to split, and two visitors can then go at once
-    shelf = Shelf(models, public=share or not loopback, device=device)
-    _announce(shelf, auth)
+    registry = ModelRegistry(models, public=share or not loopback, device=device)
+    _announce(registry, auth)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the uploads are removed then too
     here = Path.cwd() if os.access(".", os.W_OK) else None
     with tempfile.TemporaryDirectory(prefix="uploads-", dir=here, ignore_cleanup_errors=True) as uploads:
@@ -31,7 +31,7 @@ def serve(
         os.environ |= {"GRADIO_ANALYTICS_MAX_EVENTS": str(4 * QUEUE), "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(10**9)}
         from mt.demo.page import launch  # Gradio is slow to import, so only once the rest has proved sound
 
-        page = launch(shelf, Path(uploads), host, port, share, auth)
+        page = launch(registry, Path(uploads), host, port, share, auth)
         say(f"Open {page.local_url}  (Ctrl-C stops the server)")
         if share:
             failed = "The public link could not be made. The page goes on at the address above."
@@ -53,11 +53,11 @@ def check_address(host: str, port: int) -> bool:
     return ipaddress.ip_address(address[0]).is_loopback
 
 
-def _announce(shelf: Shelf, auth: tuple[str, str] | None) -> None:
-    if shelf.public:
+def _announce(registry: ModelRegistry, auth: tuple[str, str] | None) -> None:
+    if registry.public:
         who = "with the password" if auth else "who can reach it (--auth asks for a password)"
         say(f"This page is open to anyone {who}. It offers the built-in examples, these models, and nothing else:")
-    for direction, offers in shelf.offers().items():
-        for offer in offers if shelf.public else offers[:1]:
+    for direction, offers in registry.offers().items():
+        for offer in offers if registry.public else offers[:1]:
             name = offer.name if offer.name == "bundled" else offer.folder
-            say(f"  {direction}: {name}, on {shelf.translator(direction, offer.name).device}")
+            say(f"  {direction}: {name}, on {registry.translator(direction, offer.name).device}")

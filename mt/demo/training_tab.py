@@ -8,8 +8,8 @@ import gradio as gr
 import pandas as pd
 
 from mt.demo.common import QUIET
-from mt.demo.shelf import Shelf
-from mt.model.info import RUNS
+from mt.demo.model_registry import ModelRegistry
+from mt.storage.info import RUNS
 from mt.training.run import METRICS
 
 PLOTS = {
@@ -23,8 +23,8 @@ RUNS_AT_FIRST = 5
 
 
 class TrainingTab:
-    def __init__(self, shelf: Shelf) -> None:
-        self.shelf = shelf
+    def __init__(self, registry: ModelRegistry) -> None:
+        self.registry = registry
 
     def build(self, tab: gr.Tab, others: list[gr.Tab]) -> None:
         with gr.Row():
@@ -43,7 +43,7 @@ class TrainingTab:
 
     def logs(self) -> dict[str, Path]:
         """Each run's table of metrics, the most recently written first."""
-        found = {offer.name: offer.folder / METRICS for offers in self.shelf.offers().values() for offer in offers}
+        found = {offer.name: offer.folder / METRICS for offers in self.registry.offers().values() for offer in offers}
         found = {path.parent.name: path for path in RUNS.glob(f"*/{METRICS}")} | found
         return dict(
             sorted(((n, p) for n, p in found.items() if p.is_file()), key=lambda item: -item[1].stat().st_mtime)

@@ -16,7 +16,7 @@ from mt.demo import limits, render, work
 from mt.demo.common import INTERNAL, JOB, QUIET, beam_slider, direction_choices, direction_menu, guarded
 from mt.demo.hints import language_hint
 from mt.demo.jobs import Jobs, Status
-from mt.demo.shelf import Shelf, examples, load_test_set
+from mt.demo.model_registry import ModelRegistry, examples, load_test_set
 from mt.devices import pick_device
 from mt.errors import UserError
 from mt.evaluation.testset import TestSet
@@ -28,24 +28,24 @@ DETAILED_SENTENCES = 5
 
 
 class TranslateTab:
-    def __init__(self, shelf: Shelf, jobs: Jobs) -> None:
-        self.shelf, self.jobs = shelf, jobs
-        self.at_once = 1 if pick_device(shelf.device).type == "mps" else 2  # MPS is not safe in two threads
+    def __init__(self, registry: ModelRegistry, jobs: Jobs) -> None:
+        self.registry, self.jobs = registry, jobs
+        self.at_once = 1 if pick_device(registry.device).type == "mps" else 2  # MPS is not safe in two threads
         self._threads = ThreadPoolExecutor(self.at_once)
 
     def _translating(self, handler: Callable) -> Callable:
         """On the same few threads: each of Gradio's many would keep its own pool of freed memory."""
         return guarded(
-            self.shelf, wraps(handler)(lambda *arguments: self._threads.submit(handler, *arguments).result())
+            self.registry, wraps(handler)(lambda *arguments: self._threads.submit(handler, *arguments).result())
         )
 
     def build(self, page: gr.Blocks, timer: gr.Timer) -> None:
-        shelf, first = self.shelf, self.shelf.first_direction()
+        registry, first = self.registry, self.registry.first_direction()
         with gr.Row(equal_height=True):
-            direction = direction_menu(shelf, scale=3, elem_id="direction")
+            direction = direction_menu(registry, scale=3, elem_id="direction")
             swap = gr.Button("⇄ Swap", scale=0, min_width=100)
             model = gr.Dropdown(
-                shelf.choices(first), label="Model", filterable=False, scale=4, min_width=280, elem_id="model"
+                registry.choices(first), label="Model", filterable=False, scale=4, min_width=280, elem_id="model"
             )
             beam = beam_slider(scale=3)
         with gr.Row():
@@ -83,27 +83,29 @@ class TranslateTab:
             | translating
         )
         gr.on([go.click, source.submit, reference.submit], **translate)
-        shown.click(guarded(shelf, self.example), [direction, shown], [source, reference], **QUIET).success(**translate)
-        draw.click(guarded(shelf, self.draw), [direction, model], [source, reference], **QUIET).success(**translate)
+        shown.click(guarded(registry, self.example), [direction, shown], [source, reference], **QUIET).success(
+            **translate
+        )
+        draw.click(guarded(registry, self.draw), [direction, model], [source, reference], **QUIET).success(**translate)
         fold.expand(lambda: True, None, unfolded, **QUIET).then(**translate)
         fold.collapse(lambda: False, None, unfolded, **QUIET)
         swap.click(
-            guarded(shelf, self.swap),
+            guarded(registry, self.swap),
             [direction, source, output],
             [direction, source, reference, output, result],
             **QUIET,
         )
-        start.click(guarded(shelf, self.translate_file), [*settings, upload], translated, **JOB).failure(
+        start.click(guarded(registry, self.translate_file), [*settings, upload], translated, **JOB).failure(
             lambda: "", None, translated, **QUIET
         )
         cancel.click(self.cancel, **QUIET)
 
         listed = gr.State()  # the choices as this visitor last got them
-        direction.change(guarded(shelf, self.turn), direction, [model, shown], **QUIET)
-        page.load(guarded(shelf, self.turn), direction, [model, shown], **QUIET)
+        direction.change(guarded(registry, self.turn), direction, [model, shown], **QUIET)
+        page.load(guarded(registry, self.turn), direction, [model, shown], **QUIET)
         gr.on(
             [page.load, timer.tick],
-            guarded(shelf, self.refresh),
+            guarded(registry, self.refresh),
             [direction, listed],
             [direction, model, listed],
             **QUIET,
@@ -113,14 +115,14 @@ class TranslateTab:
     def api(self, text: str, direction: str, beam_size: int = 4) -> str:
         """Translate text with the direction's default model."""
         text, beam_size = limits.check_text("text", text), limits.check_beam_size(beam_size)
-        return self.shelf.translator(self.shelf.direction(direction)).translate([text], beam_size)[0]
+        return self.registry.translator(self.registry.direction(direction)).translate([text], beam_size)[0]
 
     def answer(
         self, direction_name: str, model: str, beam_size: int, terms: str, source: str, reference: str, unfolded: bool
     ) -> tuple[str, str, str]:
         source, reference = limits.check_text("source", source), limits.check_text("reference", reference)
-        direction, beam_size = self.shelf.direction(direction_name), limits.check_beam_size(beam_size)
-        translator, glossary = self.shelf.translator(direction, model), _parse_glossary(terms)
+        direction, beam_size = self.registry.direction(direction_name), limits.check_beam_size(beam_size)
+        translator, glossary = self.registry.translator(direction, model), _parse_glossary(terms)
         if not source.strip():
             return "", render.note("Type some text, or choose an example."), ""
         started = time.perf_counter()
@@ -139,12 +141,12 @@ class TranslateTab:
         return output, result, "".join(details)
 
     def example(self, direction: str, index: int) -> tuple[str, str]:
-        return examples(self.shelf.direction(direction))[index]
+        return examples(self.registry.direction(direction))[index]
 
     def draw(self, direction_name: str, model: str) -> tuple[str, str]:
         """From the model's own test set, else a catalog corpus's, else the examples."""
-        direction = self.shelf.direction(direction_name)
-        sets = self.shelf.test_sets(direction)
+        direction = self.registry.direction(direction_name)
+        sets = self.registry.test_sets(direction)
         usable = [data for label, data in sets.items() if label == f"{model}/{TEST}" or not label.endswith(TEST)]
         if not usable:
             raise UserError(f"There are no test sentences for {direction}: type one.")
@@ -154,19 +156,22 @@ class TranslateTab:
 
     def swap(self, direction: str, source: str, output: str) -> tuple[str, str, str, str, str]:
         """Turn the direction round, ready to translate the translation back."""
-        reverse = self.shelf.direction(direction).reverse
-        if reverse not in self.shelf.offers():
+        reverse = self.registry.direction(direction).reverse
+        if reverse not in self.registry.offers():
             raise UserError(f"No model here translates {reverse}.")
         return str(reverse), output or source, source if output else "", "", ""
 
     def turn(self, direction_name: str) -> tuple[gr.Dropdown, gr.Dataset]:
-        direction = self.shelf.direction(direction_name)
-        model = gr.Dropdown(self.shelf.choices(direction), value=self.shelf.offer(direction).name)
+        direction = self.registry.direction(direction_name)
+        model = gr.Dropdown(self.registry.choices(direction), value=self.registry.offer(direction).name)
         return model, gr.Dataset(**_samples(direction))
 
     def refresh(self, direction: str, listed: object) -> Any:
         """List the runs that have appeared, and leave the visitor's choice as it is."""
-        directions, models = now = direction_choices(self.shelf), self.shelf.choices(self.shelf.direction(direction))
+        directions, models = now = (
+            direction_choices(self.registry),
+            self.registry.choices(self.registry.direction(direction)),
+        )
         return gr.skip() if now == listed else (gr.update(choices=directions), gr.update(choices=models), now)
 
     def translate_file(
@@ -174,16 +179,16 @@ class TranslateTab:
     ) -> Iterator[str]:
         if not upload:
             raise UserError("Upload a text file first.")
-        direction = self.shelf.direction(direction_name)
+        direction = self.registry.direction(direction_name)
         for message in self.jobs.run(
             request.session_hash,
             work.translate_file,
             {"files": [upload]},
             direction=direction,
-            folder=self.shelf.folder(direction, model),
+            folder=self.registry.folder(direction, model),
             beam_size=limits.check_beam_size(beam_size),
             glossary=read_glossary(_parse_glossary(terms), direction),
-            device=self.shelf.device,
+            device=self.registry.device,
         ):
             name = f"{Path(upload).stem}.{direction.target}.txt"
             yield render.status(message) if isinstance(message, Status) else render.downloads([(name, message)])

@@ -15,7 +15,7 @@ from mt.kernels.rows import embed, layer_norm
 from mt.kernels.twin import twin
 from mt.kernels.vectors import NOTHING
 from mt.model.layers import Attention, Dropout, Embed, FeedForward, Residual, positional_encoding
-from mt.model.packing import Sight
+from mt.model.packing import AttentionLayout
 from mt.model.transformer import Transformer
 
 
@@ -86,8 +86,8 @@ def _fused(residual: Residual) -> Any:
     return twin(residual, lambda part: None if part is residual else parts.get(part) or _replace(part))
 
 
-def _attention(kernel: Any, queries: np.ndarray, keys_values: np.ndarray, sight: Sight) -> np.ndarray:
-    return kernel(queries, keys_values, sight.starts, sight.keys, sight.counts, sight.causal, False)[0]
+def _attention(kernel: Any, queries: np.ndarray, keys_values: np.ndarray, layout: AttentionLayout) -> np.ndarray:
+    return kernel(queries, keys_values, layout.starts, layout.keys, layout.counts, layout.causal, False)[0]
 
 
 def _embed(table: np.ndarray, ids: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from mt.kernels.rows import layer_norm
 from mt.kernels.twin import twin
 from mt.kernels.vectors import NOTHING
 from mt.model.layers import Attention, Dropout, Embed, FeedForward
-from mt.model.packing import Sight
+from mt.model.packing import AttentionLayout
 from mt.model.transformer import Transformer
 
 
@@ -25,9 +25,11 @@ def _matrix(tensor: Tensor) -> np.ndarray:
 
 class _Attend(Function):
     @staticmethod
-    def forward(context: Any, shape: tuple[int, int], queries: Tensor, keys_values: Tensor, sight: Sight) -> Tensor:
+    def forward(
+        context: Any, shape: tuple[int, int], queries: Tensor, keys_values: Tensor, layout: AttentionLayout
+    ) -> Tensor:
         inputs = queries.detach().numpy(), keys_values.detach().numpy()
-        groups = sight.starts, sight.keys, sight.counts, sight.causal
+        groups = layout.starts, layout.keys, layout.counts, layout.causal
         mixed, weights = attend(*shape)(*inputs, *groups, True)
         context.shape, context.arrays = shape, (*inputs, weights, *groups)
         return torch.from_numpy(mixed)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mt.model.config import Architecture
-from mt.model.packing import Sight, to_device
+from mt.model.packing import AttentionLayout, to_device
 
 ACTIVATIONS = {"relu": nn.ReLU, "gelu": nn.GELU, "swish": nn.SiLU}
 
@@ -26,9 +26,9 @@ class Attention(nn.Module):
         super().__init__()
         self.heads, self.head_width = shape.heads, shape.width // shape.heads
 
-    def forward(self, queries: Tensor, keys_values: Tensor, sight: Sight) -> Tensor:
+    def forward(self, queries: Tensor, keys_values: Tensor, layout: AttentionLayout) -> Tensor:
         """queries: (queries, width); keys_values: (keys, 2 * width). Returns (queries, width)."""
-        query_rows, key_rows, visible, real = sight.padded(queries.device)
+        query_rows, key_rows, visible, real = layout.padded(queries.device)
         keys, values = self.split_heads(keys_values, key_rows).chunk(2, dim=1)
         mixed = functional.scaled_dot_product_attention(self.split_heads(queries, query_rows), keys, values, visible)
         return mixed.transpose(1, 2).reshape(-1, queries.size(1)).index_select(0, real)
@@ -39,7 +39,7 @@ class Attention(nn.Module):
 
 
 class KeyValueCache:
-    """The keys and values that one self-attention layer has made so far. A `Sight` says whose each row is."""
+    """The keys and values that one self-attention layer has made so far. A `AttentionLayout` says whose each row is."""
 
     def __init__(self) -> None:
         self.length = 0
@@ -65,13 +65,13 @@ class SelfAttention(nn.Module):
         self.attention = Attention(shape)
         self.output = nn.Linear(shape.width, shape.width)
 
-    def forward(self, states: Tensor, sight: Sight, cache: KeyValueCache | None = None) -> Tensor:
+    def forward(self, states: Tensor, layout: AttentionLayout, cache: KeyValueCache | None = None) -> Tensor:
         projected = self.query_key_value(states)
         if isinstance(projected, Tensor):  # the backward pass of slices would fill two matrices with zeros
             queries, keys_values = projected.split([self.width, 2 * self.width], dim=1)
         else:
             queries, keys_values = projected[:, : self.width], projected[:, self.width :]
-        return self.output(self.attention(queries, cache.extend(keys_values) if cache else keys_values, sight))
+        return self.output(self.attention(queries, cache.extend(keys_values) if cache else keys_values, layout))
 
 
 class CrossAttention(nn.Module):
@@ -82,8 +82,8 @@ class CrossAttention(nn.Module):
         self.attention = Attention(shape)
         self.output = nn.Linear(shape.width, shape.width)
 
-    def forward(self, states: Tensor, keys_values: Tensor, sight: Sight) -> Tensor:
-        return self.output(self.attention(self.query(states), keys_values, sight))
+    def forward(self, states: Tensor, keys_values: Tensor, layout: AttentionLayout) -> Tensor:
+        return self.output(self.attention(self.query(states), keys_values, layout))
 
 
 class FeedForward(nn.Sequential):
@@ -139,8 +139,8 @@ class EncoderLayer(nn.Module):
         self.self_attention = Residual(SelfAttention(shape), shape, dropout)
         self.feed_forward = Residual(FeedForward(shape), shape, dropout)
 
-    def forward(self, states: Tensor, sight: Sight) -> Tensor:
-        return self.feed_forward(self.self_attention(states, sight))
+    def forward(self, states: Tensor, layout: AttentionLayout) -> Tensor:
+        return self.feed_forward(self.self_attention(states, layout))
 
 
 class DecoderLayer(nn.Module):
@@ -150,5 +150,7 @@ class DecoderLayer(nn.Module):
         self.cross_attention = Residual(CrossAttention(shape), shape, dropout)
         self.feed_forward = Residual(FeedForward(shape), shape, dropout)
 
-    def forward(self, states: Tensor, own: Sight, cache: KeyValueCache | None, memory: Tensor, source: Sight) -> Tensor:
+    def forward(
+        self, states: Tensor, own: AttentionLayout, cache: KeyValueCache | None, memory: Tensor, source: AttentionLayout
+    ) -> Tensor:
         return self.feed_forward(self.cross_attention(self.self_attention(states, own, cache), memory, source))

@@ -15,7 +15,7 @@ def to_device(array: np.ndarray, device: torch.device) -> Tensor:
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
-class Sight:
+class AttentionLayout:
     """Which keys each query may look at. Queries come in groups, such as a sentence's, that share their keys."""
 
     def __init__(self, starts: np.ndarray, keys: np.ndarray, counts: np.ndarray, causal: bool = False) -> None:
@@ -55,8 +55,8 @@ class Tokens(NamedTuple):
     def positions(self) -> np.ndarray:
         return np.arange(len(self.ids)) - self.starts[:-1].repeat(self.lengths)
 
-    def seen_from(self, queries: "Tokens", causal: bool = False) -> Sight:
-        return Sight(queries.starts, _rows(self.starts), self.lengths, causal)
+    def seen_from(self, queries: "Tokens", causal: bool = False) -> AttentionLayout:
+        return AttentionLayout(queries.starts, _rows(self.starts), self.lengths, causal)
 
 
 def _rows(starts: np.ndarray) -> np.ndarray:

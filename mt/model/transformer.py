@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from mt.model.config import ModelConfig
 from mt.model.layers import DecoderLayer, Dropout, Embed, EncoderLayer, KeyValueCache
-from mt.model.packing import Sight, Tokens, to_device
+from mt.model.packing import AttentionLayout, Tokens, to_device
 
 
 class OutputLayer(NamedTuple):
@@ -63,9 +63,12 @@ class Transformer(nn.Module):
 
     def encode(self, source: Tokens) -> list[Tensor]:
         """The memory: the source's keys and values for each decoder layer, (tokens, 2 * width)."""
-        states, sight = self.dropout(self.embed(self.tables[0], source.ids, source.positions)), source.seen_from(source)
+        states, layout = (
+            self.dropout(self.embed(self.tables[0], source.ids, source.positions)),
+            source.seen_from(source),
+        )
         for layer in self.encoder:
-            states = layer(states, sight)
+            states = layer(states, layout)
         states = self.encoder_norm(states)
         return [layer.cross_attention.layer.key_value(states) for layer in self.decoder]
 
@@ -73,9 +76,9 @@ class Transformer(nn.Module):
         self,
         ids: np.ndarray,
         positions: np.ndarray,
-        own: Sight,
+        own: AttentionLayout,
         memory: Sequence[Tensor],
-        source: Sight,
+        source: AttentionLayout,
         caches: Sequence[KeyValueCache] = (),
     ) -> Tensor:
         """(tokens, width). `own` is what they see of each other and of the caches; `source`, of the memory."""

@@ -14,7 +14,7 @@ import torch
 
 from mt.kernels.vectors import kernel
 from mt.model.layers import KeyValueCache
-from mt.model.packing import Sight, Tokens
+from mt.model.packing import AttentionLayout, Tokens
 from mt.search.scorer import Scorer
 
 FREE, FIRST, AFTER_BLANK, AT_LIMIT = range(4)  # the rules for what may come next
@@ -64,8 +64,8 @@ def beam_search(scorer: Scorer, source: Tokens, settings: SearchSettings) -> lis
     ancestry = np.arange(count)[:, None]  # where each token's keys lie in the caches, which so are never reordered
     while len(sentences):
         seen = np.full(len(tokens), tokens.shape[1])
-        own = Sight(counting[: len(tokens) + 1], ancestry, seen)
-        sources = Sight(starts, source_rows.take(sentences, 0), lengths[sentences])
+        own = AttentionLayout(counting[: len(tokens) + 1], ancestry, seen)
+        sources = AttentionLayout(starts, source_rows.take(sentences, 0), lengths[sentences])
         states = scorer.model.decode(tokens[:, -1], seen - 1, own, memory, sources, caches)
         best = scorer.likeliest(states, bans, rules, width, settings.margin)
         sentences, starts, scores, rules, tokens, ancestry = _advance(

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from mt.kernels.twin import twin
-from mt.model.folder import Model
 from mt.model.layers import FeedForward
-from mt.model.packing import Sight, Tokens
+from mt.model.packing import AttentionLayout, Tokens
+from mt.storage.folder import Model
 
 
 class Explanation(NamedTuple):
@@ -25,11 +25,11 @@ def explain(model: Model, direction: int, source: str, output: str) -> Explanati
     reader, writer = map(model.tokenizer.side, model.info.directions[direction])
     last, watched = transformer.decoder[-1].cross_attention.layer.attention, []
 
-    def watch(queries: Tensor, keys_values: Tensor, sight: Sight) -> Tensor:
-        query_rows, key_rows, *_ = sight.padded(queries.device)
+    def watch(queries: Tensor, keys_values: Tensor, layout: AttentionLayout) -> Tensor:
+        query_rows, key_rows, *_ = layout.padded(queries.device)
         keys = last.split_heads(keys_values, key_rows)[:, : last.heads]
         watched.append((last.split_heads(queries, query_rows) @ keys.mT / last.head_width**0.5).softmax(-1))
-        return last(queries, keys_values, sight)
+        return last(queries, keys_values, layout)
 
     def replace(part: object) -> object:
         if part is last:

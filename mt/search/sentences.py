@@ -8,11 +8,11 @@ import numpy as np
 
 from mt.data.batches import cut
 from mt.devices import is_out_of_memory
-from mt.model.folder import Model
 from mt.model.packing import Tokens
 from mt.search.beam import Hypothesis, SearchSettings, beam_search
 from mt.search.scorer import Scorer
-from mt.workers import share, worker_count
+from mt.storage.folder import Model
+from mt.workers import parallel_map, worker_count
 
 BATCH_TOKENS = {"cpu": 4096, "mps": 16384, "cuda": 32768}  # source tokens times the beam size
 FEWEST_TOKENS = 1024  # in a smaller batch, the workers would mostly wait for Python
@@ -40,7 +40,7 @@ class SentenceSearch:
         if len(runs) > 2:  # the last to start are small, so that the workers end together
             runs[:1] = cut(lengths[order[runs[0]]], budget // 3)
         batches = [order[run].tolist() for run in reversed(runs)]
-        found = share(lambda rows: self._search([encoded[row] for row in rows], settings), batches, device)
+        found = parallel_map(lambda rows: self._search([encoded[row] for row in rows], settings), batches, device)
         results: list[list[Translation]] = [[] for _ in sentences]
         for rows, batch in zip(batches, found, strict=True):
             for row, hypotheses in zip(rows, batch, strict=True):

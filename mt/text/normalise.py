@@ -1,14 +1,11 @@
 """The ordinary form of a sentence, which is what a model trains on and is given."""
 
-import importlib
 import re
 import string
 import unicodedata
-import warnings
 from collections.abc import Callable, Collection
-from functools import cache
-from types import ModuleType
 
+from mt.data.normalise import simplify
 from mt.languages import is_unspaced
 from mt.text.codes import INLINE_CODE, URL
 
@@ -28,32 +25,6 @@ _MINUS = re.compile(r"(?:(?<![^\s(])–|(?<![0-9])－|零下|(?<![0-9])负(?=[0-
 _THOUSANDS = re.compile(r"(?<=[０-９])，(?=[０-９]{3}(?![０-９]))|(?<=[0-9])，(?=000(?![0-9]))")
 _POINT = re.compile(r"(?<=[0-9])．(?=[0-9])")
 _VERBATIM = re.compile(f"({URL}|{INLINE_CODE})")
-
-
-def tidy(text: str) -> str:
-    """Composed accents, and single spaces in place of any white space or NUL padding."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())
-
-
-def simplify(text: str, language: str) -> str:
-    """`zh` means simplified characters. Every other language, `zh-Hant` and `ja` included, is left as it is."""
-    return _to_simplified()(text) if language == "zh" else text
-
-
-@cache
-def _to_simplified() -> Callable[[str], str]:
-    opencc = import_or_warn("opencc", "traditional characters are not converted")
-    return opencc.OpenCC("t2s").convert if opencc else str
-
-
-@cache
-def import_or_warn(name: str, consequence: str) -> ModuleType | None:
-    """A text library that we install, but that translation must do without on a bare GPU host."""
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError:
-        warnings.warn(f"{name} is not installed, so {consequence}: pip install {name}", stacklevel=2)
-        return None
 
 
 def ordinary(text: str, language: str, simplified: bool) -> str:

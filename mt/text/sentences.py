@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from mt.data.normalise import import_or_warn
 from mt.languages import is_unspaced
 from mt.text.codes import PICTURES
-from mt.text.normalise import import_or_warn
 
 LONGEST = 400  # bytes of UTF-8: about 70 English words, or 130 Chinese characters
 SHORTEST_CLAUSE = 20

@@ -8,7 +8,7 @@ from typing import Any
 
 from mt.console import say
 from mt.languages import Direction
-from mt.training.references import with_recipe
+from mt.training.presets import with_recipe
 from mt.training.run import claim
 
 
@@ -34,14 +34,14 @@ def train(
         # The run is on disk before the slow imports, so that --resume finds it however early it was killed.
         own = stack.enter_context(claim(direction, options, output, resume)) if os.getenv("RANK", "0") == "0" else None
         from mt.devices import pick_device
+        from mt.training.distributed import ProcessGroup
         from mt.training.session import train_run
-        from mt.training.team import Team
 
-        team = stack.enter_context(Team(pick_device(device)))
-        run = team.from_leader(lambda: own)
+        group = stack.enter_context(ProcessGroup(pick_device(device)))
+        run = group.from_leader(lambda: own)
         assert run
         try:
-            signal = train_run(run, team, started)
+            signal = train_run(run, group, started)
         except (OSError, KeyboardInterrupt) as error:
             if run.data_key or isinstance(error, KeyboardInterrupt):
                 error.add_note(f"The run is whole as it was last saved: continue with --output {run.folder} --resume")

@@ -7,8 +7,8 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
+from mt.errors import damaged
 from mt.files import write_bytes
-from mt.model.info import damaged
 
 CHECKPOINT = "checkpoint.safetensors"
 

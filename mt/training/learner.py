@@ -9,10 +9,10 @@ from mt.console import say
 from mt.data.batches import Pairs, make_batch
 from mt.errors import UserError
 from mt.model.transformer import Transformer
+from mt.training.distributed import ProcessGroup
 from mt.training.optimisers import Optimiser
 from mt.training.passes import KernelPasses, PlainPasses
 from mt.training.recipe import Recipe
-from mt.training.team import Team
 from mt.workers import worker_count
 
 FEWEST_TOKENS_FOR_A_WORKER = 300
@@ -20,9 +20,9 @@ LOSS_SCALE, STEPS_TO_DOUBLE_IT = 2.0**14, 1000  # float16 would lose small gradi
 
 
 class Learner:
-    def __init__(self, transformer: Transformer, pairs: Pairs, recipe: Recipe, team: Team) -> None:
-        self.transformer, self.pairs, self.recipe, self.team = transformer, pairs, recipe, team
-        self.weights, device = list(transformer.parameters()), team.device
+    def __init__(self, transformer: Transformer, pairs: Pairs, recipe: Recipe, group: ProcessGroup) -> None:
+        self.transformer, self.pairs, self.recipe, self.group = transformer, pairs, recipe, group
+        self.weights, device = list(transformer.parameters()), group.device
         self.precision = devices.training_precision(device, recipe.precision)
         self.views = 2 if recipe.consistency else 1
         if device.type == "cpu" and self.precision in (torch.int8, torch.float32):
@@ -36,16 +36,16 @@ class Learner:
         self.part_tokens = devices.tokens_that_fit(transformer.config, device)  # the most in one pass
 
     def step(self, step: int, direction: int, rows: np.ndarray, learning_rate: float) -> tuple[Tensor, int]:
-        """Learn from the team's batch. Returns its summed loss, or NaN if nothing was learnt; and its tokens."""
+        """Learn from the group's batch. Returns its summed loss, or NaN if nothing was learnt; and its tokens."""
         tokens = int(self.pairs.lengths[rows, 1 - direction].sum())
-        mine = rows[self.team.rank :: self.team.size]
+        mine = rows[self.group.rank :: self.group.size]
         # Seeding each step anew makes the step number all the random state that a checkpoint needs.
-        seed = int(np.random.SeedSequence([self.recipe.seed, step, self.team.rank]).generate_state(1)[0])
+        seed = int(np.random.SeedSequence([self.recipe.seed, step, self.group.rank]).generate_state(1)[0])
         # A member without a row must still take part, with no weight.
         scale = self.loss_scale * (bool(len(mine)) / tokens / self.views)
         loss = self._gradients(mine if len(mine) else rows[:1], direction, scale, seed) * (bool(len(mine)) / self.views)
         gradients = [weight.grad for weight in self.weights if weight.grad is not None]
-        self.team.add_up([loss, *gradients])
+        self.group.add_up([loss, *gradients])
         norm = torch.nn.utils.get_total_norm(gradients) / self.loss_scale
         skip = ~(loss + norm).isfinite()
         clipping = (norm / (self.recipe.clip_norm or np.inf)).clamp(min=1)

@@ -14,7 +14,7 @@ import torch
 from mt.data.batches import group_by_length, in_order, plan_epoch
 from mt.data.store import Store
 from mt.errors import UserError
-from mt.model.folder import Model, is_finite, save_model
+from mt.storage.folder import Model, is_finite, save_model
 from mt.training.checkpoint import Position, load_checkpoint, save_checkpoint
 from mt.training.learner import Learner
 from mt.training.progress import Progress
@@ -32,14 +32,14 @@ CLOSING_SECONDS = 6  # of a time budget, left for the last validation, the plot 
 class Loop:
     def __init__(self, folder: Path, model: Model, store: Store, learner: Learner, overhead: float) -> None:
         self.folder, self.model, self.learner = folder, model, learner
-        self.recipe, self.team = learner.recipe, learner.team
+        self.recipe, self.group = learner.recipe, learner.group
         self.counts = [source.pairs for source in store.sources]
         self.validator = Validator(model, store.valid)
         self.position = Position(overhead=overhead, next_validation=1 / VALIDATIONS)
-        if checkpoint := self.team.from_leader(lambda: load_checkpoint(folder)):
+        if checkpoint := self.group.from_leader(lambda: load_checkpoint(folder)):
             self.position, tensors = checkpoint
             learner.restore(tensors)
-            self.team.from_leader(self._publish)  # a kill may have come between the checkpoint and the other files
+            self.group.from_leader(self._publish)  # a kill may have come between the checkpoint and the other files
         self.batches = self._plan()
         self.skipped = 0
         self.pending: list[tuple[torch.Tensor, int]] = []  # the steps whose losses are still on the device
@@ -81,20 +81,20 @@ class Loop:
         """Train to the end and return 0; or save, and return the number of the signal that asked to stop."""
         position = self.position
         origin = time.monotonic() - position.seconds
-        with _caught_signals() as caught, Progress(position, self.budget, self.team.leads) as display:
+        with _caught_signals() as caught, Progress(position, self.budget, self.group.leads) as display:
             if self.model.info.base and not position.history:  # the score to beat, and the weights to keep if none does
                 self._validate(display)
-                position.seconds = self.team.total((time.monotonic() - origin) * self.team.leads)[0]
+                position.seconds = self.group.total((time.monotonic() - origin) * self.group.leads)[0]
             while not self.is_over:
                 self._step()
-                # The team must take every decision alike, so all go by the leader's clock and anyone's signal.
-                position.seconds, stop = self.team.total((time.monotonic() - origin) * self.team.leads, any(caught))
+                # The group must take every decision alike, so all go by the leader's clock and anyone's signal.
+                position.seconds, stop = self.group.total((time.monotonic() - origin) * self.group.leads, any(caught))
                 validate, save = self._validation_is_due(), stop or self._save_is_due()
                 if (
                     validate
                     or save
                     or self.is_over
-                    or self.team.device.type == "cpu"
+                    or self.group.device.type == "cpu"
                     or len(self.pending) >= LOOK_EVERY
                 ):
                     display.add(*self._collect())
@@ -102,7 +102,7 @@ class Loop:
                 if validate:
                     self._validate(display)
                 elif save:
-                    self.team.from_leader(self._save)
+                    self.group.from_leader(self._save)
                 if stop:
                     return caught[0] if caught else signal.SIGTERM
             if not position.history or position.history[-1]["step"] != position.step:
@@ -163,7 +163,7 @@ class Loop:
 
     def _validate(self, display: Progress) -> None:
         position = self.position
-        scores = self.team.from_leader(self.validator)
+        scores = self.group.from_leader(self.validator)
         if not np.isfinite(scores.loss):
             raise self._diverged()
         earlier = [(row["valid_bleu"], -row["valid_loss"]) for row in position.history]
@@ -174,7 +174,7 @@ class Loop:
         position.history.append(self._row(scores))
         position.loss_sum, position.tokens = 0.0, 0
         position.next_validation = (int(self.progress() * VALIDATIONS + 1e-9) + 1) / VALIDATIONS
-        self.team.from_leader(self._save)
+        self.group.from_leader(self._save)
         display.validated(position.history[-1], scores.bleu)
 
     def _row(self, scores: Scores) -> dict[str, float]:

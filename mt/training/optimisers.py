@@ -10,7 +10,7 @@ from torch.optim.adamw import adamw
 
 from mt.model.transformer import Transformer
 from mt.training.recipe import Recipe
-from mt.workers import share
+from mt.workers import parallel_map
 
 # Three odd quintics, each the closest to 1 on the range that the last leaves (after Amsel et al. 2025). They take
 # singular values from 0.012 to 1 into 0.77 to 1.23, and train as well as the usual five steps.
@@ -79,7 +79,7 @@ class Optimiser:
 
     def step(self, learning_rate: float, divisor: Tensor, skip: Tensor) -> None:
         """Follow the gradients over `divisor`. Where `skip` is true nothing changes, and the host need not know."""
-        share(torch.no_grad()(lambda job: job(learning_rate, divisor, skip)), self.jobs, self.device)
+        parallel_map(torch.no_grad()(lambda job: job(learning_rate, divisor, skip)), self.jobs, self.device)
 
     def _adamw(self, weights: list, state: dict, decay: float, rate: float, divisor: Tensor, skip: Tensor) -> None:
         gradients, (beta1, beta2) = [weight.grad for weight in weights], self.recipe.betas

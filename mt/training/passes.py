@@ -12,7 +12,7 @@ from mt.model.packing import to_device
 from mt.model.transformer import Transformer
 from mt.training.loss import loss_and_gradient
 from mt.training.recipe import Recipe
-from mt.workers import share
+from mt.workers import parallel_map
 
 
 class PlainPasses:
@@ -56,9 +56,9 @@ class KernelPasses(PlainPasses):
         from mt.kernels.training import pack_weight
 
         device, busy = self.transformer.device, range(min(len(parts), self.workers))
-        self.packed.update(zip(self.packed, share(pack_weight, list(self.packed), device), strict=True))
+        self.packed.update(zip(self.packed, parallel_map(pack_weight, list(self.packed), device), strict=True))
         seeds = np.random.SeedSequence(seed).generate_state(self.workers, np.uint64).tolist()
-        losses = share(lambda n: self._work(n, parts[n :: self.workers], float(scale), seeds[n]), busy, device)
+        losses = parallel_map(lambda n: self._work(n, parts[n :: self.workers], float(scale), seeds[n]), busy, device)
 
         def add_up(first: int) -> None:
             for weight in list(self.replicas[0].weights)[first :: self.workers]:
@@ -66,7 +66,7 @@ class KernelPasses(PlainPasses):
                 for gradient in others:
                     weight.grad += gradient
 
-        share(add_up, range(self.workers), device)
+        parallel_map(add_up, range(self.workers), device)
         return torch.tensor(sum(losses))
 
     def _work(self, worker: int, parts: list[Batch], scale: float, seed: int) -> float:

@@ -10,10 +10,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from mt.errors import UserError
+from mt.errors import UserError, damaged
 from mt.files import remove_partial_files, write_json
 from mt.languages import Direction
-from mt.model.info import FORMAT_VERSION, RUNS, check_format, damaged, models_in
+from mt.storage.info import FORMAT_VERSION, RUNS, check_format, models_in
 
 RECORD, LOCK, METRICS = "run.json", ".lock", "metrics.csv"
 DATA_NAMES = ("data", "valid", "exclude")  # these may change on resuming, as long as the content does not

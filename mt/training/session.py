@@ -14,11 +14,12 @@ from mt.data.fingerprints import SEEN, load_seen, save_seen
 from mt.data.store import TEST, VALID, Store
 from mt.errors import UserError
 from mt.files import write_bytes
-from mt.model.card import describe_model, write_card
-from mt.model.folder import load_model
-from mt.model.info import CONFIG, ModelInfo
 from mt.search.beam import SearchSettings
 from mt.search.sentences import SentenceSearch
+from mt.storage.card import describe_model, write_card
+from mt.storage.folder import load_model
+from mt.storage.info import CONFIG, ModelInfo
+from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
 from mt.training.loop import Loop
 from mt.training.progress import duration
@@ -26,28 +27,29 @@ from mt.training.recipe import Recipe, fit_recipe, options_of
 from mt.training.records import CURVES, draw_curves
 from mt.training.run import METRICS, Run
 from mt.training.start import Base, load_base, prepare_for, starting_model
-from mt.training.team import Team
 
 EXAMPLES = 3
 
 
-def train_run(run: Run, team: Team, started: float) -> int:
+def train_run(run: Run, group: ProcessGroup, started: float) -> int:
     """Returns 0 once the run has finished, or the number of the signal that stopped it."""
-    tell = say if team.leads else lambda _: None
-    precision = str(devices.training_precision(team.device, run.options.get("precision"))).removeprefix("torch.")
-    tell(f"Device: {f'{team.size} processes, each on ' * (team.size > 1)}{devices.describe(team.device)}, {precision}")
+    tell = say if group.leads else lambda _: None
+    precision = str(devices.training_precision(group.device, run.options.get("precision"))).removeprefix("torch.")
+    tell(
+        f"Device: {f'{group.size} processes, each on ' * (group.size > 1)}{devices.describe(group.device)}, {precision}"
+    )
     if remedy := devices.cuda_remedy():
         tell(remedy)
     base = load_base(run.direction, run.options)
     store = prepare_for(run.direction, run.options, base, tell)
-    run = team.from_leader(lambda: _settle(run, store, base, team.device))
+    run = group.from_leader(lambda: _settle(run, store, base, group.device))
     if store.key != run.data_key:
         raise UserError(f"The data is not what {run.folder} began with: restore it, or start a new run.")
     recipe = Recipe(**options_of(Recipe, run.recipe))
-    model = starting_model(store, recipe, base, team.device)
-    model.info.finished = team.from_leader(lambda: _finished(run.folder))
-    learner = Learner(model.transformer, store.pairs, recipe, team)
-    loop = Loop(run.folder, model, store, learner, overhead=team.from_leader(lambda: monotonic() - started))
+    model = starting_model(store, recipe, base, group.device)
+    model.info.finished = group.from_leader(lambda: _finished(run.folder))
+    learner = Learner(model.transformer, store.pairs, recipe, group)
+    loop = Loop(run.folder, model, store, learner, overhead=group.from_leader(lambda: monotonic() - started))
     if model.info.finished and loop.is_over:
         tell(f"{run.folder} has already finished. To train on, give a higher limit or --patience.")
         return 0
@@ -59,7 +61,7 @@ def train_run(run: Run, team: Team, started: float) -> int:
     if signal := loop.run():
         tell(f"Stopped, and saved at step {loop.position.step:,}.")
         return signal
-    if team.leads:
+    if group.leads:
         _finish(loop, monotonic() - started)
     return 0
 
@@ -96,7 +98,7 @@ def _limits(recipe: Recipe) -> str:
 
 
 def _finish(loop: Loop, seconds: float) -> None:
-    folder, model, position, device = loop.folder, loop.model, loop.position, loop.team.device
+    folder, model, position, device = loop.folder, loop.model, loop.position, loop.group.device
     draw_curves(folder, position.history)
     history = (
         f"It trained for {position.step:,} steps ({position.seconds / 60:.1f} minutes) on {devices.describe(device)}, "

@@ -15,10 +15,10 @@ from mt.data.tokenizers.words import Words
 from mt.errors import UserError
 from mt.languages import Direction, is_unspaced
 from mt.model.config import ModelConfig
-from mt.model.finding import find_model
-from mt.model.folder import Model, load_model
-from mt.model.info import ModelInfo
 from mt.model.transformer import Transformer
+from mt.storage.folder import Model, load_model
+from mt.storage.info import ModelInfo
+from mt.storage.lookup import find_model
 from mt.text.quotes import CUSTOMARY, STRAIGHT, usual_marks
 from mt.training.recipe import Recipe, options_of
 

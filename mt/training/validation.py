@@ -7,12 +7,12 @@ import torch
 
 from mt.data.batches import Pairs, group_by_length, make_batch
 from mt.evaluation.scores import corpus_bleu
-from mt.model.folder import Model
 from mt.model.packing import to_device
 from mt.search.beam import SearchSettings
 from mt.search.scorer import Scorer
 from mt.search.sentences import SentenceSearch
-from mt.workers import share
+from mt.storage.folder import Model
+from mt.workers import parallel_map
 
 MAX_PAIRS = 4000  # more would slow training and hardly steady the scores
 MAX_CHARACTERS = 2000  # in a sentence; the rest of a longer one is not read
@@ -69,6 +69,6 @@ class Validator:
             )
 
         groups = group_by_length(self.pairs, np.arange(len(self.pairs.lengths)), 1024)
-        sums = np.sum(share(measure, groups, scorer.device), axis=0)
+        sums = np.sum(parallel_map(measure, groups, scorer.device), axis=0)
         (loss, everything), other = sums[:2] / sums[2], 0.1 / max(1, len(scorer.pieces) - 1)
         return loss, 0.9 * (loss + np.log(0.9)) + other * (everything - loss) + 0.1 * np.log(other)

@@ -7,9 +7,9 @@ from mt.data.tokenizers.base import END_ID, PAD_ID, UNKNOWN_ID
 from mt.data.tokenizers.marian import MODELS, MarianTokenizer
 from mt.data.tokenizers.subwords import Subwords
 from mt.files import write_bytes, write_json
-from mt.model.folder import Model
-from mt.model.names import BIAS, TABLES, named_as_in_transformers
 from mt.model.transformer import Transformer
+from mt.storage.folder import Model
+from mt.storage.names import BIAS, TABLES, named_as_in_transformers
 
 MAX_POSITIONS = 1024
 BANNED = -1e4  # the bias of a piece that the direction never writes; float16 can hold it

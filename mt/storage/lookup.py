@@ -11,7 +11,7 @@ from filelock import FileLock
 from mt.console import say
 from mt.errors import UserError
 from mt.languages import Direction
-from mt.model.info import BUNDLED, CONFIG, RUNS, ModelInfo, models_in
+from mt.storage.info import BUNDLED, CONFIG, RUNS, ModelInfo, models_in
 
 OPUS_MT = {Direction.parse(pair): f"Helsinki-NLP/opus-mt-{pair}" for pair in ("zh-en", "en-zh", "de-en", "en-de")}
 ORIGIN = "origin.json"  # the sizes and times of the files that a conversion was made from
@@ -73,8 +73,8 @@ def _converted(name: str, source: Path | None, direction: Direction | None) -> P
     origin = json.dumps([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
     with FileLock(folder / ".lock"):
         if not (folder / ORIGIN).exists() or (folder / ORIGIN).read_text() != origin:
-            from mt.model.folder import save_model
-            from mt.model.marian import read_marian
+            from mt.storage.folder import save_model
+            from mt.storage.marian import read_marian
 
             say(f"Converting {name}, once, into {folder}")
             (folder / ORIGIN).unlink(missing_ok=True)

@@ -10,9 +10,9 @@ from mt.data.tokenizers.marian import MarianTokenizer
 from mt.data.tokenizers.subwords import Subwords
 from mt.errors import UserError
 from mt.languages import Direction
-from mt.model.card import write_card
-from mt.model.export import to_ctranslate2, to_transformers
-from mt.model.folder import load_model
+from mt.storage.card import write_card
+from mt.storage.export import to_ctranslate2, to_transformers
+from mt.storage.folder import load_model
 
 FORMATS = {"transformers": to_transformers.write, "ctranslate2": to_ctranslate2.write}
 

@@ -10,8 +10,8 @@ from helpers import toy_pairs, write_table
 
 from mt import Translator
 from mt.data.tokenizers import words
+from mt.training.presets import with_recipe
 from mt.training.recipe import Recipe, fit_recipe, options_of
-from mt.training.references import with_recipe
 
 QUICK = ["--size", "tiny", "--data", "pairs.tsv"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from mt.files import write_bytes
 from mt.languages import name_of
-from mt.model.folder import Model
+from mt.storage.folder import Model
 
 CARD = "README.md"
 USAGE = """

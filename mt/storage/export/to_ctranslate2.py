@@ -8,9 +8,9 @@ import torch
 from mt.data.tokenizers.marian import END, MODELS, UNKNOWN, MarianTokenizer
 from mt.errors import UserError
 from mt.files import write_bytes
-from mt.model.export.to_transformers import BANNED, MAX_POSITIONS
-from mt.model.folder import Model
 from mt.model.layers import positional_encoding
+from mt.storage.export.to_transformers import BANNED, MAX_POSITIONS
+from mt.storage.folder import Model
 
 USAGE = """
 import ctranslate2

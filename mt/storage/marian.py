@@ -11,11 +11,11 @@ from mt.data.tokenizers.marian import MODELS, MarianTokenizer
 from mt.errors import UserError
 from mt.languages import LANGUAGES, Direction, known_code
 from mt.model.config import Architecture, ModelConfig
-from mt.model.folder import Model
-from mt.model.info import ModelInfo
 from mt.model.layers import ACTIVATIONS
-from mt.model.names import TABLES, named_as_in_transformers
 from mt.model.transformer import Transformer
+from mt.storage.folder import Model
+from mt.storage.info import ModelInfo
+from mt.storage.names import TABLES, named_as_in_transformers
 
 SCRIPT_TAGS = {"zh": "cmn_Hans", "zh-Hant": "cmn_Hant"}
 NOTICE = "Derived from {name}, whose licence applies to these weights too: see its own model card."

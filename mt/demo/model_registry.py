@@ -11,8 +11,8 @@ from mt.data.store import TEST
 from mt.errors import UserError
 from mt.evaluation.testset import TestSet, read_test_set
 from mt.languages import Direction
-from mt.model.finding import OPUS_MT, find_model
-from mt.model.info import BUNDLED, CONFIG, RUNS, ModelInfo, models_in
+from mt.storage.info import BUNDLED, CONFIG, RUNS, ModelInfo, models_in
+from mt.storage.lookup import OPUS_MT, find_model
 from mt.translator import Translator
 
 EXAMPLES = "built-in examples"
@@ -34,8 +34,8 @@ class Offer(NamedTuple):
         return f"{self.name} ({', '.join(notes)})" if notes else self.name
 
 
-class Shelf:
-    """A private shelf follows `runs/` as it changes. A public one holds what the console listed at the start."""
+class ModelRegistry:
+    """A private registry follows `runs/` as it changes. A public one holds what the console listed at the start."""
 
     def __init__(self, named: list[str], public: bool, device: str | None) -> None:
         self.public, self.device = public, device

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mt.errors import UserError
+from mt.errors import UserError, damaged
 from mt.files import write_json
 from mt.languages import Direction
 from mt.model.config import Architecture, ModelConfig
@@ -60,10 +60,6 @@ def check_format(version: int, folder: Path) -> None:
         raise UserError(
             f"{folder} has format {version}, newer than this release's {FORMAT_VERSION}: upgrade transformer-mt."
         )
-
-
-def damaged(path: Path) -> UserError:
-    return UserError(f"{path} is missing, damaged or from another model: copy the folder again, or train it again.")
 
 
 def models_in(parent: Path) -> dict[Path, ModelInfo]:

@@ -13,7 +13,7 @@ from mt.errors import UserError
 T = TypeVar("T")
 
 
-class Team:
+class ProcessGroup:
     def __init__(self, device: torch.device) -> None:
         self.rank, self.size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
         self.leads = self.rank == 0  # only the leader validates, reports and writes the run
@@ -31,7 +31,7 @@ class Team:
             nccl = device.type == "cuda" and distributed.is_nccl_available()
             distributed.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo")
 
-    def __enter__(self) -> "Team":
+    def __enter__(self) -> "ProcessGroup":
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -53,7 +53,7 @@ class Team:
         return outcome[1]
 
     def add_up(self, tensors: list[Tensor]) -> None:
-        """Replace each tensor by its sum over the team."""
+        """Replace each tensor by its sum over the group."""
         if self.size > 1:
             flat = torch.cat([tensor.flatten() for tensor in tensors])
             distributed.all_reduce(flat)
@@ -61,7 +61,7 @@ class Team:
             torch._foreach_copy_(tensors, [part.view_as(tensor) for part, tensor in zip(sums, tensors, strict=True)])
 
     def total(self, *values: float) -> list[float]:
-        """Each value, summed over the team."""
+        """Each value, summed over the group."""
         if self.size == 1:
             return list(values)
         tensor = torch.tensor(values, dtype=torch.float64)

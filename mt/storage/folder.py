@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from mt.data.tokenizers import Tokenizer, load_tokenizer, save_tokenizer, tokenizer_file
-from mt.errors import UserError
+from mt.errors import UserError, damaged
 from mt.files import write_bytes
-from mt.model.info import ModelInfo, damaged
 from mt.model.transformer import Transformer
+from mt.storage.info import ModelInfo
 
 WEIGHTS = "model.safetensors"
 SCALE = ".scale"  # a matrix stored as int8 has one scale for each row, under its name plus this
