@@ -192,7 +192,7 @@ def test_spans_keep_their_spacing(pretend):
 
 @pytest.mark.parametrize("text", ['Er sagt: "Geht\'s?"', "Er sagt: »Geht’s?«", "Er sagt: “Geht’s?”"])
 def test_quotes_take_the_shape_that_the_model_knows(pretend, monkeypatch, text):
-    monkeypatch.setattr(load("de-en"), "_marks_read", "’„“")
+    monkeypatch.setattr(load("de-en")._pipeline._guarded, "marks_read", "’„“")
     assert pretend("de-en", text)[1] == ["Er sagt: „Geht’s?“"]
 
 
@@ -215,7 +215,7 @@ def test_a_repeated_number_or_a_stand_in_inside_a_word_is_passed_over(pretend):
 
 
 def test_code_blocks_pass_through_a_stream(monkeypatch):
-    monkeypatch.setattr("mt.translator.STREAM_CHARACTERS", 20)
+    monkeypatch.setattr("mt.text.pipeline.STREAM_CHARACTERS", 20)
     lines = ["Ich bin müde.", "```python", "Ich bin müde.", "", "```", "Ich bin müde."]
     assert list(load("de-en").stream(lines)) == ["I'm tired.", *lines[1:5], "I'm tired."]
 

@@ -10,7 +10,7 @@ from mt.demo.jobs import Status
 from mt.evaluation.scores import sentence_scores
 from mt.languages import HAN, KANA
 from mt.search.explain import Explanation
-from mt.translator import Sentence
+from mt.text.pipeline import Sentence
 
 _TOKEN = re.compile(rf"\s*(?:[^\W{HAN}{KANA}]+|\S)")  # a word, or one Chinese character or mark, with its space
 
