@@ -50,6 +50,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--init", metavar="M", help="fine-tune this model: a folder, bundled, or a Hugging Face name")
     add("--both-directions", action="store_const", const=True, help="one model for the direction and its reverse")
     add("--size", choices=list(SIZES))
+    layers = number(int, 1, 64)
+    add("--layers", nargs=2, type=layers, metavar=("ENCODER", "DECODER"), help="(default: as --size has)")
+    add("--width", type=number(int, 2, 8192), metavar="N", help="of the embeddings and states (default: as --size has)")
+    add("--heads", type=number(int, 1, 128), metavar="N", help="of attention (default: as --size has)")
+    add("--feed-forward", type=number(int, 1, 32768), metavar="N", help="its inner width (default: 4 times --width)")
+    add("--positions", choices=["sinusoidal", "learned", "none"], help="the positional encoding (default: sinusoidal)")
+    add("--embeddings", metavar="HF_NAME", help="start the embeddings from this pretrained encoder, or its folder")
     add("--norm", choices=["pre", "post"], help="where layer normalisation goes (default: pre)")
     add("--separate-embeddings", dest="tied_embeddings", action="store_const", const=False, help="(default: tied)")
     add("--dropout", type=number(float, 0, 0.9), metavar="P")
@@ -60,9 +67,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="W",
         help="weight of the loss between two dropouts; 0 is off",
     )
+    add("--source-noise", type=number(float, 0, 1), metavar="P", help="share of sources that lose case or punctuation")
+    add("--output-samples", type=number(int, 0), metavar="N", help="sampled softmax over N more pieces; 0 is off")
+    add("--exact", action="store_const", const=True, help="plain torch in float32, with no kernels")
     add("--precision", choices=["int8", "bfloat16", "float16", "float32"], help="(default: the device's fastest)")
     add("--optimiser", choices=["muon", "adamw"], help="(default: muon)")
     add("--learning-rate", type=number(float, 1e-9), metavar="RATE", help="at its peak")
+    add(
+        "--warm-up",
+        type=number(float, 0, 0.99),
+        metavar="SHARE",
+        help="of the run, while the rate rises (default: 0.1)",
+    )
     add("--batch-tokens", type=number(int, 16, 10**7), metavar="N", help="in each update, over all devices")
     add("--seed", type=number(int, 0, 2**32 - 1), metavar="N", help="(default: 1)")
 

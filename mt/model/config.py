@@ -13,6 +13,7 @@ class Architecture:
     feed_forward: int = 2048
     norm: Literal["pre", "post"] = "pre"  # transformers' Pegasus is pre-norm, its Marian post-norm
     activation: Literal["relu", "gelu", "swish"] = "relu"
+    positions: Literal["sinusoidal", "learned", "none"] = "sinusoidal"
     tied_embeddings: bool = True  # one matrix for the source, the target and the output layer
 
     def __post_init__(self) -> None:

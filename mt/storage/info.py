@@ -27,6 +27,7 @@ class ModelInfo:
     trial: bool = False
     # For the card. A model that starts from this one inherits the data and the notice.
     base: str | None = None  # the model that it started from
+    embeddings: str | None = None  # the pretrained encoder that its embeddings started from
     data: list[dict[str, Any]] = field(default_factory=list)  # each source's name, pairs, weights and terms
     notice: str = ""  # any limit on the use of the weights
 

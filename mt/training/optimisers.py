@@ -48,8 +48,11 @@ class Optimiser:
         self.state: dict[str, Tensor] = {}  # by its name in a checkpoint
         self.jobs: list[Callable] = []
         self.counts = [0, 0]  # of the weights that AdamW and Muon have
-        for table in model.embeddings:
-            self._add_adamw([table], recipe.weight_decay, recipe.embedding_pace)
+        for index, table in enumerate(model.embeddings):
+            self._add_adamw([table], 0.0 if recipe.embeddings else recipe.weight_decay, recipe.embedding_pace)
+            if recipe.embeddings:
+                self.state[f"pretrained/{index}"] = start = table.detach().clone()
+                self.jobs.append(partial(self._decay_towards, table, start))
         self._add_adamw(vectors, 0.0)
         for block, weights in blocks.items():
             # A GPU wants all matrices of one shape in one batched product; a core, one that fits its cache.
@@ -80,6 +83,9 @@ class Optimiser:
     def step(self, learning_rate: float, divisor: Tensor, skip: Tensor) -> None:
         """Follow the gradients over `divisor`. Where `skip` is true nothing changes, and the host need not know."""
         parallel_map(torch.no_grad()(lambda job: job(learning_rate, divisor, skip)), self.jobs, self.device)
+
+    def _decay_towards(self, table: Tensor, start: Tensor, rate: float, divisor: Tensor, skip: Tensor) -> None:
+        table.lerp_(start, rate * self.recipe.weight_decay)
 
     def _adamw(self, weights: list, state: dict, decay: float, rate: float, divisor: Tensor, skip: Tensor) -> None:
         gradients, (beta1, beta2) = [weight.grad for weight in weights], self.recipe.betas

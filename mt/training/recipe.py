@@ -18,15 +18,26 @@ DEFAULT_EPOCHS, FINE_TUNING_EPOCHS, MOST_EPOCHS = 40, 10, 200
 
 @dataclass(frozen=True)
 class Recipe:
-    size: str = "small"  # these three say nothing when fine-tuning
+    # The model. None of this applies when fine-tuning.
+    size: str = "small"
+    layers: tuple[int, int] | None = None  # of the encoder and the decoder; these four overrule the size
+    width: int | None = None
+    heads: int | None = None
+    feed_forward: int | None = None
+    positions: Literal["sinusoidal", "learned", "none"] = "sinusoidal"
+    embeddings: str | None = None  # the pretrained encoder that the embedding table starts from
     norm: Literal["pre", "post"] = "pre"
     tied_embeddings: bool = True
+
     both_directions: bool = False
     weights: tuple[float, ...] = ()  # for each source, how often an epoch uses each of its pairs
     reverse_weights: tuple[float, ...] = ()  # the same for the reverse direction, if they differ
     dropout: float = 0.1
     label_smoothing: float = 0.1
     consistency: float = 0.0  # if not 0, each pair goes through twice, and the two predictions are drawn together
+    source_noise: float = 0.0  # the share of the sources that lose their capitals or punctuation
+    output_samples: int = 0  # if not 0, a step scores its own target pieces and about so many others, not all
+    exact: bool = False  # plain torch in float32, with no kernels
     precision: str | None = None  # otherwise the device's fastest
     optimiser: str = "muon"
     betas: tuple[float, float] = (0.9, 0.98)  # AdamW's, as is epsilon
@@ -54,7 +65,23 @@ class Recipe:
 
     @property
     def architecture(self) -> Architecture:
-        return replace(SIZES[self.size], norm=self.norm, tied_embeddings=self.tied_embeddings)
+        preset = SIZES[self.size]
+        encoder_layers, decoder_layers = self.layers or (preset.encoder_layers, preset.decoder_layers)
+        width, heads = self.width or preset.width, self.heads or preset.heads
+        if width % heads or width % 2:
+            raise UserError(
+                f"A width of {width} does not suit {heads} heads: give an even --width that --heads divides."
+            )
+        return Architecture(
+            encoder_layers,
+            decoder_layers,
+            width,
+            heads,
+            self.feed_forward or 4 * width,
+            norm=self.norm,
+            positions=self.positions,
+            tied_embeddings=self.tied_embeddings,
+        )
 
     @property
     def uses(self) -> list[tuple[float, ...]]:
@@ -67,7 +94,9 @@ class Recipe:
             return self.learning_rate * min(warmed, warmed**-0.5)
         if self.schedule == "plateau":
             return self.learning_rate / 10 ** _plateaus(validation_losses)
-        return self.learning_rate * max(0.0, min(progress / self.warm_up, (1 - progress) / (1 - self.warm_up)))
+        if progress < self.warm_up:
+            return self.learning_rate * progress / self.warm_up
+        return self.learning_rate * max(0.0, (1 - progress) / (1 - self.warm_up))
 
 
 def _plateaus(losses: Sequence[float]) -> int:
@@ -111,7 +140,7 @@ def fit_recipe(
     fitted["learning_rate"] = 3e-3 * min(1, math.sqrt(256 / shape.width))
     if recipe.optimiser == "adamw" or shape.norm == "post":
         fitted["learning_rate"] /= 3
-    elif not base and epochs < 3:  # over more epochs, such haste learns the rare words' sentences by heart
+    elif not (base or recipe.embeddings) and epochs < 3:  # over more epochs, a higher rate overfits rare words
         fitted["embedding_pace"] = 3.0
         fitted["learning_rate"] *= 5 / 3 if epochs * tokens / recipe.batch_tokens < SHORT_RUN else 1
     if base:  # small steps keep what the model knows; the larger it is, the more it has to lose

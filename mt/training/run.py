@@ -18,7 +18,7 @@ from mt.storage.info import FORMAT_VERSION, RUNS, check_format, models_in
 RECORD, LOCK, METRICS = "run.json", ".lock", "metrics.csv"
 DATA_NAMES = ("data", "valid", "exclude")  # these may change on resuming, as long as the content does not
 LIMITS = ("epochs", "max_steps", "max_minutes")
-FREE_ON_RESUME = (*LIMITS, "patience", "save_every", "validate_every", "precision")
+FREE_ON_RESUME = (*LIMITS, "patience", "save_every", "validate_every", "precision", "exact")
 
 
 @dataclass

@@ -19,6 +19,7 @@ from mt.search.sentences import SentenceSearch
 from mt.storage.card import describe_model, write_card
 from mt.storage.folder import load_model
 from mt.storage.info import CONFIG, ModelInfo
+from mt.training.checkpoint import CHECKPOINT
 from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
 from mt.training.loop import Loop
@@ -46,7 +47,7 @@ def train_run(run: Run, group: ProcessGroup, started: float) -> int:
     if store.key != run.data_key:
         raise UserError(f"The data is not what {run.folder} began with: restore it, or start a new run.")
     recipe = Recipe(**options_of(Recipe, run.recipe))
-    model = starting_model(store, recipe, base, group.device)
+    model = starting_model(store, recipe, base, group.device, resuming=(run.folder / CHECKPOINT).exists())
     model.info.finished = group.from_leader(lambda: _finished(run.folder))
     learner = Learner(model.transformer, store.pairs, recipe, group)
     loop = Loop(run.folder, model, store, learner, overhead=group.from_leader(lambda: monotonic() - started))

@@ -20,11 +20,18 @@ from mt.storage.folder import Model, load_model
 from mt.storage.info import ModelInfo
 from mt.storage.lookup import find_model
 from mt.text.quotes import CUSTOMARY, STRAIGHT, usual_marks
+from mt.training.embeddings import start_from_encoder
 from mt.training.recipe import Recipe, options_of
 
 MARKS_SAMPLE = 5000  # pairs
 FIXED_BY_INIT = {
     "size": "--size",
+    "layers": "--layers",
+    "width": "--width",
+    "heads": "--heads",
+    "feed_forward": "--feed-forward",
+    "positions": "--positions",
+    "embeddings": "--embeddings",
     "norm": "--norm",
     "tied_embeddings": "--separate-embeddings",
     "vocab_size": "--vocab-size",
@@ -73,7 +80,8 @@ def _marks(store: Store, before: dict[str, str]) -> dict[str, str]:
     return marks
 
 
-def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torch.device) -> Model:
+def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torch.device, resuming: bool) -> Model:
+    """If `resuming`, a checkpoint will replace the weights, so no pretrained encoder is fetched."""
     directions = [store.direction, store.direction.reverse][: 1 + recipe.both_directions]
     if base:
         config = base.model.info.config
@@ -83,6 +91,8 @@ def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torc
     config = replace(config, start_ids=tuple(start for start in starts if start is not None) or config.start_ids)
     torch.manual_seed(recipe.seed)
     transformer = Transformer(config, recipe.dropout)
+    if recipe.embeddings and not resuming:
+        start_from_encoder(list(transformer.embeddings), store.tokenizer, recipe.embeddings)
     mask = torch.zeros_like(transformer.output_mask)
     for index in range(len(directions)):
         mask[index, store.pieces[1 - index]] = True
@@ -97,11 +107,14 @@ def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torc
         for source, *uses in zip(store.sources, *recipe.uses, strict=True)
     ]
     info = ModelInfo(directions, config, store.cleaned, trial=store.trial or bool(recipe.max_steps), data=data)
+    info.embeddings = recipe.embeddings
     info.marks, weights = _marks(store, base.model.info.marks if base else {}), {}
     if base:
         before, weights = base.model.info, base.model.transformer.state_dict()
         for direction in set(directions) & set(before.directions):  # it keeps the words that the new text lacks
             mask[directions.index(direction)] |= weights["output_mask"][before.directions.index(direction)]
-        info = replace(info, base=base.name, data=data + before.data, notice=before.notice)
+        info = replace(
+            info, base=base.name, data=data + before.data, notice=before.notice, embeddings=before.embeddings
+        )
     transformer.load_state_dict(weights | {"output_mask": mask}, strict=bool(base))
     return Model(info, transformer.to(device), store.tokenizer)

@@ -45,6 +45,12 @@ class Subwords(Side, Tokenizer):
         )
         return cls(model.getvalue())
 
+    def texts(self) -> dict[int, str]:
+        """What each piece writes, by its id; without the special pieces and the bytes."""
+        kinds = (self.processor.is_control, self.processor.is_unknown, self.processor.is_byte)
+        ordinary = (index for index in range(len(self)) if not any(is_kind(index) for is_kind in kinds))
+        return {index: self.vocabulary[index].replace("▁", " ") for index in ordinary}
+
     def side(self, language: str) -> Side:
         return self
 
