@@ -1,5 +1,7 @@
 """Saving and loading a model folder's weights and tokenizer. Weights are stored apart from any device."""
 
+import hashlib
+import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +13,10 @@ from mt.data.tokenizers import Tokenizer, load_tokenizer, save_tokenizer, tokeni
 from mt.errors import UserError, damaged
 from mt.files import write_bytes
 from mt.model.transformer import Transformer
-from mt.storage.info import ModelInfo
+from mt.storage.info import CONFIG, ModelInfo
 
 WEIGHTS = "model.safetensors"
+FINGERPRINTS = "fingerprints"  # the key in the weights' metadata
 SCALE = ".scale"  # a matrix stored as int8 has one scale for each row, under its name plus this
 
 
@@ -24,11 +27,21 @@ class Model(NamedTuple):
 
 
 def save_model(model: Model, folder: Path, quantised: bool = False) -> None:
-    """Quantised, the weights take a quarter of the space."""
+    """Quantised, the weights take a quarter of the space.
+
+    The weights and config.json both get fingerprints, by which a file from another model is refused. That of the
+    weights covers what they were made for, not their values: a run replaces them while others read its folder.
+    """
     weights = {name: tensor.cpu() for name, tensor in model.transformer.state_dict().items()}
     save_tokenizer(model.tokenizer, folder)
-    write_bytes(folder / WEIGHTS, safetensors.torch.save(_quantise(weights) if quantised else weights))
-    model.info.write(folder)  # last, since this is what makes the folder a model
+    info, tokenizer = model.info, _tokenizer_fingerprint(model.tokenizer, folder)
+    made_for = f"{tokenizer} {info.directions} {info.config}"
+    info.fingerprints = {"tokenizer": tokenizer, "weights": _fingerprint(made_for.encode())}
+    content = safetensors.torch.save(
+        _quantise(weights) if quantised else weights, metadata={FINGERPRINTS: json.dumps(info.fingerprints)}
+    )
+    write_bytes(folder / WEIGHTS, content)
+    info.write(folder)  # last, since this is what makes the folder a model
 
 
 def load_model(folder: Path, device: torch.device) -> Model:
@@ -43,14 +56,38 @@ def load_model(folder: Path, device: torch.device) -> Model:
     except (FileNotFoundError, RuntimeError, ValueError, TypeError) as error:
         raise damaged(tokenizer_file(folder)) from error
     try:
+        content = (folder / WEIGHTS).read_bytes()
         with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random numbers
             transformer = Transformer(info.config)
-        transformer.load_state_dict(_dequantise(safetensors.torch.load((folder / WEIGHTS).read_bytes())))
+        transformer.load_state_dict(_dequantise(safetensors.torch.load(content)))
     except (FileNotFoundError, safetensors.SafetensorError, RuntimeError, KeyError, TypeError) as error:
         raise damaged(folder / WEIGHTS) from error
     if not (is_finite(transformer) and transformer.output_mask[:, info.config.end_id].all()):
         raise damaged(folder / WEIGHTS)
+    _check_fingerprints(folder, info.fingerprints, _tokenizer_fingerprint(tokenizer, folder), content)
     return Model(info, transformer.to(device).eval(), tokenizer)
+
+
+def _check_fingerprints(folder: Path, in_config: dict[str, str], tokenizer: str, weights: bytes) -> None:
+    """Folders stored without fingerprints pass. Weights that hold none are known by the hash of their file."""
+    header_size = int.from_bytes(weights[:8], "little")  # safetensors gives the metadata of paths only
+    metadata = json.loads(weights[8 : 8 + header_size]).get("__metadata__") or {}
+    in_weights = json.loads(metadata.get(FINGERPRINTS, "{}"))
+    if not in_config:
+        if in_weights and in_weights["tokenizer"] != tokenizer:
+            raise damaged(folder / WEIGHTS)
+    elif in_config.get("tokenizer") != tokenizer:
+        raise damaged(folder / CONFIG if in_weights.get("tokenizer") == tokenizer else tokenizer_file(folder))
+    elif in_config.get("weights") != (in_weights.get("weights") or _fingerprint(weights)):
+        raise damaged(folder / WEIGHTS)
+
+
+def _tokenizer_fingerprint(tokenizer: Tokenizer, folder: Path) -> str:
+    return _fingerprint(b"".join((folder / name).read_bytes() for name in sorted(tokenizer.files())))
+
+
+def _fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def is_finite(transformer: Transformer) -> bool:

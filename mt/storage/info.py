@@ -30,6 +30,7 @@ class ModelInfo:
     embeddings: str | None = None  # the pretrained encoder that its embeddings started from
     data: list[dict[str, Any]] = field(default_factory=list)  # each source's name, pairs, weights and terms
     notice: str = ""  # any limit on the use of the weights
+    fingerprints: dict[str, str] = field(default_factory=dict)  # of the tokenizer and the weights: see `save_model`
 
     @property
     def is_default(self) -> bool:
