@@ -1,8 +1,11 @@
 """Text in, text out: the one door for the page, the commands and evaluation."""
 
-from collections.abc import Iterable, Iterator
-from numbers import Integral
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 from mt.devices import describe, pick_device
 from mt.errors import UserError
@@ -12,39 +15,70 @@ from mt.search.beam import SearchSettings
 from mt.search.explain import Explanation, explain
 from mt.search.sentences import SentenceSearch
 from mt.storage.folder import Model, load_model
-from mt.storage.lookup import find_model
+from mt.storage.lookup import file_stamps, find_model
 from mt.text.glossary import Glossary
 from mt.text.pipeline import Sentence, TextPipeline
 from mt.text.quotes import with_marks
+from mt.text.raw import RawPipeline
+
+MAX_LENGTH_PENALTY = 5
 
 
 class Translator:
-    def __init__(self, model: Model, direction: Direction, exact: bool = False) -> None:
-        self.model, self.direction, self.exact = model, direction, exact
+    def __init__(
+        self, model: Model, direction: Direction, exact: bool = False, raw: bool = False, length_penalty: float = 1.0
+    ) -> None:
+        if not (isinstance(length_penalty, Real) and 0 <= length_penalty <= MAX_LENGTH_PENALTY):
+            raise UserError(
+                f"The length penalty must be a number from 0 to {MAX_LENGTH_PENALTY}, not {length_penalty!r}."
+            )
+        self.model, self.direction = model, direction
+        self.exact, self.raw, self.length_penalty = exact, raw, float(length_penalty)
+        self.folder: Path | None = None  # where the model is stored, if that is in our own format
+        self._origin: tuple[Path, tuple] | None = None  # the folder that it was loaded from, and its files at that time
         self._index = model.info.directions.index(direction)
         search = SentenceSearch(model, self._index, exact)
-        rarity = model.tokenizer.side(direction.source).rarity
-        self._pipeline = TextPipeline(direction, search, rarity, model.info.marks, model.info.simplified, exact)
+        self._pipeline: RawPipeline | TextPipeline
+        if raw:
+            self._pipeline = RawPipeline(search, exact)
+        else:
+            rarity = model.tokenizer.side(direction.source).rarity
+            self._pipeline = TextPipeline(direction, search, rarity, model.info.marks, model.info.simplified, exact)
 
     @classmethod
     def load(
-        cls, direction: str | Direction, model: str | Path | None = None, device: str | None = None, exact: bool = False
+        cls,
+        direction: str | Direction,
+        model: str | Path | None = None,
+        device: str | None = None,
+        exact: bool = False,
+        raw: bool = False,
+        length_penalty: float = 1.0,
     ) -> "Translator":
         """Load a folder, a Marian model by its Hugging Face name, or by default the bundled model.
 
-        If `exact`, it computes in float32 and prunes no hypothesis, which is many times slower.
+        If `exact`, it computes in plain torch and float32, and prunes no hypothesis, which is many times slower.
+        If `raw`, each text goes to the model as it is, and the output comes back as the model wrote it.
+        A hypothesis scores its log-probability over its length to the power of `length_penalty`.
         """
         direction = Direction.parse(str(direction))
         folder = find_model(model, direction)
-        return cls(load_model(folder, pick_device(device)), direction, exact)
+        origin = folder.resolve(), file_stamps(folder)
+        translator = cls(load_model(folder, pick_device(device)), direction, exact, raw, length_penalty)
+        translator.folder, translator._origin = folder, origin
+        return translator
 
     @property
     def device(self) -> str:
         return describe(self.model.transformer.device)
 
+    @property
+    def parameter_count(self) -> int:
+        return sum(weight.numel() for weight in self.model.transformer.parameters())
+
     def translate(self, texts: Iterable[str], beam_size: int = 4, glossary: Glossary = None) -> list[str]:
         """One translation for each text, with its lines, blank lines and indentation."""
-        return self._pipeline.translate(texts, _settings(beam_size), glossary)
+        return self._pipeline.translate(list(_texts(texts, "translate")), self._settings(beam_size), glossary)
 
     def stream(
         self, texts: Iterable[str], beam_size: int = 4, glossary: Glossary = None, eager: bool = False
@@ -53,11 +87,11 @@ class Translator:
 
         Otherwise the texts are taken for the lines of one document, in that a fenced block of code may span them.
         """
-        return self._pipeline.stream(texts, _settings(beam_size), glossary, eager)
+        return self._pipeline.stream(_texts(texts, "stream"), self._settings(beam_size), glossary, eager)
 
     def alternatives(self, text: str, beam_size: int = 4, glossary: Glossary = None) -> list[Sentence]:
         """Each sentence of the text, with up to `beam_size` different translations and their scores."""
-        return self._pipeline.alternatives(text, _settings(beam_size), glossary)
+        return self._pipeline.alternatives(_text(text), self._settings(beam_size), glossary)
 
     def explain(self, sentence: Sentence) -> Explanation | None:
         """The model's confidence and attention for a sentence's chosen translation. None if nothing was translated."""
@@ -67,8 +101,39 @@ class Translator:
         marks = self.model.info.marks.get(self.direction.source)
         return explain(self.model, self._index, with_marks(source, marks), output)
 
+    def _settings(self, beam_size: int) -> SearchSettings:
+        if not (isinstance(beam_size, Integral) and 1 <= beam_size <= MAX_BEAM_SIZE):
+            raise UserError(f"The beam size must be a whole number from 1 to {MAX_BEAM_SIZE}, not {beam_size!r}.")
+        return SearchSettings(int(beam_size), length_penalty=self.length_penalty)
 
-def _settings(beam_size: int) -> SearchSettings:
-    if not (isinstance(beam_size, Integral) and 1 <= beam_size <= MAX_BEAM_SIZE):
-        raise UserError(f"The beam size must be a whole number from 1 to {MAX_BEAM_SIZE}, not {beam_size!r}.")
-    return SearchSettings(int(beam_size))
+    def __reduce__(self) -> tuple[Callable[..., "Translator"], tuple[Any, ...]]:
+        """A pool pickles the translator for every task, so only its folder is sent, which a worker loads once.
+
+        If the folder has changed since, the weights are sent. They go as bytes, because multiprocessing would move
+        tensors to shared memory, from under the kernels that read them.
+        """
+        options = self.exact, self.raw, self.length_penalty
+        if self._origin and file_stamps(self._origin[0]) == self._origin[1]:
+            return _from_folder, (self._origin, self.direction, str(self.model.transformer.device), *options)
+        return _from_bytes, (pickle.dumps(self.model), self.direction, *options)
+
+
+@lru_cache(maxsize=4)
+def _from_folder(origin: tuple[Path, tuple], direction: Direction, *options: Any) -> Translator:
+    return Translator.load(direction, origin[0], *options)
+
+
+def _from_bytes(model: bytes, *options: Any) -> Translator:
+    return Translator(pickle.loads(model), *options)
+
+
+def _text(text: object) -> str:
+    if not isinstance(text, str):
+        raise UserError(f'Only strings can be translated, not {text!r:.40}: write "" for a missing text.')
+    return text
+
+
+def _texts(texts: Iterable[str], method: str) -> Iterator[str]:
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise UserError(f"{method}() takes a list of texts: write {method}([text]).")
+    return map(_text, texts)

@@ -1,5 +1,6 @@
 """A thread for each core. At these sizes, that beats sharing every operation among the cores."""
 
+import multiprocessing
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -43,5 +44,13 @@ def _pool(size: int) -> ThreadPoolExecutor:
     return pool
 
 
+def _after_fork() -> None:
+    """A forked process has none of its parent's threads, and torch would wait for them for ever."""
+    _pool.cache_clear()
+    torch.set_num_threads(1)
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_after_fork)
+if multiprocessing.parent_process() and multiprocessing.get_start_method() == "fork":  # forked before this import
+    _after_fork()

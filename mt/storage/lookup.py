@@ -14,7 +14,8 @@ from mt.languages import Direction
 from mt.storage.info import BUNDLED, CONFIG, RUNS, ModelInfo, models_in
 
 OPUS_MT = {Direction.parse(pair): f"Helsinki-NLP/opus-mt-{pair}" for pair in ("zh-en", "en-zh", "de-en", "en-de")}
-ORIGIN = "origin.json"  # the sizes and times of the files that a conversion was made from
+ORIGIN = "origin.json"  # what a conversion was made from, and by which version
+CONVERSION = 2  # raise it when `read_marian` changes its result, so that cached copies are converted again
 
 
 def default_model(direction: Direction) -> str:
@@ -45,6 +46,15 @@ def find_model(model: str | Path | None, direction: Direction | None = None) -> 
     return folder
 
 
+def file_stamps(folder: Path) -> tuple[tuple[str, int, int], ...]:
+    """The name, size and time of each file, which show whether the folder has changed."""
+    stamps = []
+    for path in sorted(folder.glob("[!.]*")):
+        with suppress(FileNotFoundError):  # a run may remove a file meanwhile
+            stamps.append((path.name, path.stat().st_size, path.stat().st_mtime_ns))
+    return tuple(stamps)
+
+
 def _is_hub_name(model: str | Path) -> bool:
     """`owner/name`, unless it looks more like a mistyped path."""
     match = isinstance(model, str) and re.fullmatch(r"(\w[\w.-]*)/\w[\w.-]*", model, re.ASCII)
@@ -69,8 +79,7 @@ def _converted(name: str, source: Path | None, direction: Direction | None) -> P
 
     key = hashlib.sha256(ascii((str(source or name), direction)).encode()).hexdigest()[:16]
     folder = cached_assets_path("transformer-mt", "converted", key)
-    files = sorted(source.iterdir()) if source else []
-    origin = json.dumps([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
+    origin = json.dumps([CONVERSION, file_stamps(source) if source else name])
     with FileLock(folder / ".lock"):
         if not (folder / ORIGIN).exists() or (folder / ORIGIN).read_text() != origin:
             from mt.storage.folder import save_model

@@ -94,6 +94,9 @@ def _transformer(folder: Path, name: str) -> Transformer:
         feed_forward,
     ):
         raise UserError(f"{name} has an unusual activation, or a decoder of other sizes than its encoder: use another.")
+    if config.tie_word_embeddings:  # some checkpoints also hold an lm_head.weight, which is wrong
+        target = "model.shared.weight" if config.share_encoder_decoder_embeddings else TABLES[1]
+        weights |= dict.fromkeys(TABLES if config.share_encoder_decoder_embeddings else TABLES[1:], weights[target])
     if not config.scale_embedding:  # ours always scales
         weights |= {table: weights[table] / config.d_model**0.5 for table in TABLES[:2]}
     tied = all(torch.equal(weights[table], weights[TABLES[0]]) for table in TABLES)
