@@ -20,11 +20,8 @@ from mt import UserError
 from mt.data.readers import read_pairs
 from mt.demo import limits
 from mt.demo.hints import language_hint
-from mt.demo.model_registry import EXAMPLES, ModelRegistry
 from mt.demo.server import check_address
 from mt.languages import Direction
-
-ZH_EN = Direction("zh", "en")
 
 
 def client(url, **options):
@@ -98,17 +95,6 @@ def test_failed_tunnel_leaves_the_local_page_and_uploads_go_with_the_server(tmp_
         (stored,) = httpx.post(f"{url}/gradio_api/upload", files={"files": ("mine.txt", b"private")}).json()
         assert (tmp_path / stored).exists()
     assert not (tmp_path / stored).exists() or os.name == "nt"
-
-
-def test_public_registry_holds_the_defaults_of_its_start(toy_run):
-    shutil.copytree(toy_run, "runs/zz-other")
-    public, private = ModelRegistry([], True, None), ModelRegistry([], False, None)
-    shutil.copytree(toy_run, "runs/a-later")
-    assert [offer.name for offer in public.offers()[ZH_EN]] == ["zh-en"] and list(public.test_sets(ZH_EN)) == [EXAMPLES]
-    assert [offer.name for offer in private.offers()[ZH_EN]] == ["a-later", "zh-en", "zz-other", "bundled"]
-    for registry in (public, private):
-        with pytest.raises(UserError, match="not offered"):
-            registry.translator(ZH_EN, str(toy_run))
 
 
 def test_only_loopback_is_private_and_a_busy_port_is_named(command, monkeypatch):

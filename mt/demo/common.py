@@ -12,7 +12,7 @@ import gradio as gr
 from mt.demo import limits
 from mt.demo.model_registry import ModelRegistry
 from mt.errors import UserError
-from mt.languages import name_of
+from mt.languages import Direction, name_of
 
 INTERNAL: dict[str, Any] = {"api_visibility": "private"}  # /translate is the only API
 QUIET: dict[str, Any] = INTERNAL | {"show_progress": "hidden", "concurrency_limit": 4}
@@ -21,6 +21,10 @@ JOB: dict[str, Any] = QUIET | {"concurrency_limit": None}  # `Jobs` refuses too 
 
 def direction_choices(registry: ModelRegistry) -> list[tuple[str, str]]:
     return [(f"{name_of(source)} → {name_of(target)}", f"{source}-{target}") for source, target in registry.offers()]
+
+
+def model_choices(registry: ModelRegistry, direction: Direction) -> list[tuple[str, str]]:
+    return [(label, name) for name, label in registry.labels(direction).items()]
 
 
 def direction_menu(registry: ModelRegistry, **options: Any) -> gr.Dropdown:

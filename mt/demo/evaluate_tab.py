@@ -9,13 +9,15 @@ import gradio as gr
 
 from mt.data.readers import ReadOptions
 from mt.demo import limits, render, work
-from mt.demo.common import JOB, QUIET, beam_slider, direction_choices, direction_menu, guarded
+from mt.demo.common import JOB, QUIET, beam_slider, direction_choices, direction_menu, guarded, model_choices
 from mt.demo.jobs import Jobs, Status
-from mt.demo.model_registry import ModelRegistry, load_test_set
+from mt.demo.model_registry import ModelRegistry
+from mt.demo.testsets import load_test_set, offered_test_sets
 from mt.errors import UserError
 from mt.evaluation.testset import TestSet
 from mt.languages import Direction
 from mt.limits import SWEEP
+from mt.storage.lookup import find_model
 
 TER, SWEEP_CHOICE = "TER (slow)", f"Beam-size sweep ({', '.join(map(str, SWEEP))})"
 ORDERS = ["Detect", "Source first", "Target first"]
@@ -63,12 +65,12 @@ class EvaluateTab:
 
     def refresh(self, direction_name: str, named: str | None, models: list[str] | None) -> tuple[Any, Any, Any]:
         direction = self.registry.direction(direction_name)
-        sets = list(self.registry.test_sets(direction))
+        sets = list(offered_test_sets(self.registry, direction))
         return (
             gr.update(choices=direction_choices(self.registry)),
             gr.update(choices=sets, value=named or next(iter(sets), None)),
             gr.update(
-                choices=self.registry.choices(direction),
+                choices=model_choices(self.registry, direction),
                 value=models if named else [self.registry.offer(direction).name],
             ),
         )
@@ -95,7 +97,7 @@ class EvaluateTab:
             test=None if test_files else self._named_test_set(named, direction),
             direction=direction,
             options=ReadOptions(columns={ORDERS[1]: direction, ORDERS[2]: direction.reverse}.get(order)),
-            models={name: self.registry.folder(direction, name) for name in models},
+            models={name: find_model(self.registry.model(direction, name), direction) for name in models},
             ter=TER in extras,
             beam_size=limits.check_beam_size(beam_size),
             sweep=SWEEP if SWEEP_CHOICE in extras else (),
@@ -111,7 +113,7 @@ class EvaluateTab:
                 yield summary, gr.update(value=message.sentences.head(limits.ROWS), column_widths=widths, visible=True)
 
     def _named_test_set(self, name: str | None, direction: Direction) -> TestSet:
-        sets = self.registry.test_sets(direction)
+        sets = offered_test_sets(self.registry, direction)
         if not name or (self.registry.public and name not in sets):
             raise UserError("Choose a test set from the list, or upload one.")
         test = load_test_set(sets.get(name, name), direction)

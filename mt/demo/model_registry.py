@@ -1,77 +1,128 @@
-"""The models and test sets that the page offers. Visitors name them by label, never by path."""
+"""The models that the page and the API offer. Visitors choose them by name, never by path."""
 
+import tempfile
 import threading
+import time
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from mt.data.catalog import corpora_on_disk
-from mt.data.readers import ReadOptions, read_pairs
-from mt.data.store import TEST
+from mt.console import say
+from mt.demo.offers import Offer, checked_info, copy_model, stamp
 from mt.errors import UserError
-from mt.evaluation.testset import TestSet, read_test_set
 from mt.languages import Direction
 from mt.storage.info import BUNDLED, CONFIG, RUNS, ModelInfo, models_in
 from mt.storage.lookup import OPUS_MT, find_model
 from mt.translator import Translator
 
-EXAMPLES = "built-in examples"
 USUAL_ORDER = ["zh-en", "en-zh", "de-en", "en-de"]
+OPUS_NAME = "OPUS-MT"
+RESCAN_SECONDS = 1
+
+Offers = dict[Direction, list[Offer]]
 
 
-class Offer(NamedTuple):
+class NamedTranslator(NamedTuple):
     name: str
-    folder: Path
-    info: ModelInfo
-
-    def label(self, direction: Direction) -> str:
-        notes = ["trial"] * self.info.trial + ["unfinished"] * bool(
-            self.info.validation_bleu and not self.info.finished
-        )
-        notes += [
-            f"validation BLEU {bleu:.1f}" for name, bleu in self.info.validation_bleu.items() if name == str(direction)
-        ]
-        return f"{self.name} ({', '.join(notes)})" if notes else self.name
+    translator: Translator
 
 
 class ModelRegistry:
-    """A private registry follows `runs/` as it changes. A public one holds what the console listed at the start."""
+    """A private registry follows `runs/` as it changes, and leaves out the runs that are damaged.
+
+    A public one serves its own copies of the models that it started with, so that no other weights can take their
+    place, whatever happens to their folders.
+    """
 
     def __init__(self, named: list[str], public: bool, device: str | None) -> None:
         self.public, self.device = public, device
-        self._bundled = [Offer("bundled", *item) for item in models_in(BUNDLED).items()]
+        self.originals: dict[Path, Path] = {}  # the folder that each copy was made from
+        self._bundled = [Offer("bundled", folder, info) for folder, info in models_in(BUNDLED).items()]
         self._named = [offer for model in named for offer in self._offers_for(model)]
-        self._fixed: dict[Direction, list[Offer]] = {}
-        if public:
-            defaults = {
-                direction: [offers[0]] for direction, offers in self.offers().items() if offers[0].info.is_default
-            }
-            self._fixed = _by_direction(self._named) or defaults
-        if not self.offers():
-            raise UserError("There is no model to offer: train one, or name its folder with --model.")
+        self._checked: dict[Path, tuple[object, ModelInfo | UserError]] = {}  # by folder: its stamp, and the outcome
+        self._api_defaults: dict[Direction, NamedTranslator] = {}
         self._load = lru_cache(maxsize=8)(lambda direction, folder, _: Translator.load(direction, folder, device))
         self._loading = threading.Lock()
+        self.rescan()
+        if public:
+            self._offers = self._copies(_by_direction(self._named) or self._defaults())
+        if not self._offers:
+            raise UserError("There is no model to offer: train one, or name its folder with --model.")
 
     def _offers_for(self, model: str) -> list[Offer]:
         if model == "bundled":
             return self._bundled
         folder = find_model(model)
-        return [Offer(Path(model).resolve().name, folder, ModelInfo.read(folder))]
+        return [Offer(Path(model).resolve().name, folder, checked_info(folder))]
 
-    def offers(self) -> dict[Direction, list[Offer]]:
+    def _defaults(self) -> Offers:
+        """Each direction's default, once it has proved to load."""
+        for direction, offers in self._offers.items():
+            for offer in (offer for offer in offers if offer.info.is_default):
+                if self._loads(direction, offer):
+                    break
+        return {direction: offers[:1] for direction, offers in self._offers.items() if offers[0].info.is_default}
+
+    def _copies(self, offered: Offers) -> Offers:
+        self._temporary = tempfile.TemporaryDirectory(prefix="shared-models-", ignore_cleanup_errors=True)
+        copies: dict[Path, Path] = {}
+        for folder in dict.fromkeys(offer.folder for offers in offered.values() for offer in offers):
+            copies[folder] = copy_model(folder, Path(self._temporary.name, str(len(copies))))
+        self.originals = {copy: folder for folder, copy in copies.items()}
+        return {
+            direction: [offer._replace(folder=copies[offer.folder]) for offer in offers]
+            for direction, offers in offered.items()
+        }
+
+    def rescan(self) -> None:
+        def sound(name: str, folder: Path) -> list[Offer]:
+            info = self._info(folder)
+            return [Offer(name, folder, info)] if info else []
+
+        named = [offer for name, folder, _ in self._named for offer in sound(name, folder)]
+        runs = [offer for path in sorted(RUNS.glob(f"*/{CONFIG}")) for offer in sound(path.parent.name, path.parent)]
+        runs.sort(key=lambda offer: offer.info.finished or "", reverse=True)
+        others = sorted(runs + self._bundled, key=lambda offer: not offer.info.is_default)
+        self._offers, self._scanned = _by_direction(named + others), time.monotonic()
+
+    def _info(self, folder: Path) -> ModelInfo | None:
+        """None if the folder is gone or damaged. It is checked again only when it has changed."""
+        if not (folder / CONFIG).is_file():
+            return None
+        current = stamp(folder)
+        if folder not in self._checked or self._checked[folder][0] != current:
+            try:
+                self._checked[folder] = (current, checked_info(folder))
+            except (UserError, OSError) as error:
+                self._leave_out(folder, error)
+        _, outcome = self._checked[folder]
+        return outcome if isinstance(outcome, ModelInfo) else None
+
+    def _leave_out(self, folder: Path, error: Exception) -> None:
+        problem = UserError(f"{folder.name} is left out. {error}")
+        self._checked[folder] = (stamp(folder), problem)
+        if not self.originals:
+            say(str(problem))
+
+    def problems(self) -> list[str]:
+        """Which runs are left out, and why. Only the owner is told."""
+        found = [(folder, outcome) for folder, (_, outcome) in list(self._checked.items()) if not self.public]
+        return [str(outcome) for folder, outcome in found if isinstance(outcome, UserError) and folder.exists()]
+
+    def offers(self) -> Offers:
         """For each direction, its models, the default first."""
-        if self._fixed:
-            return self._fixed
-        runs = [Offer(folder.name, folder, info) for folder, info in models_in(RUNS).items()]
-        return _by_direction(self._named + sorted(runs + self._bundled, key=lambda offer: not offer.info.is_default))
+        if not self.public and time.monotonic() - self._scanned > RESCAN_SECONDS:
+            self.rescan()
+        return self._offers
 
     def first_direction(self) -> Direction:
         """What the page opens on: the direction of the first model named, or of the newest run."""
-        defaults = [offers[0] for offers in self.offers().values()]
-        own = sorted(
-            (o for o in defaults if o not in self._bundled and o.info.is_default), key=lambda o: o.info.finished or ""
-        )
-        return (self._named[:1] or own[-1:] or defaults)[0].info.directions[0]
+        offered = self.offers()
+        named = [direction for offer in self._named for direction in offer.info.directions if direction in offered]
+        defaults = [offers[0] for offers in offered.values()]
+        runs = [offer for offer in defaults if offer.name != "bundled" and offer.info.is_default]
+        newest = max(runs, key=lambda offer: offer.info.finished or "", default=defaults[0])
+        return named[0] if named else newest.info.directions[0]
 
     def direction(self, text: object) -> Direction:
         offered = {str(direction).lower(): direction for direction in self.offers()}
@@ -80,51 +131,65 @@ class ModelRegistry:
         return offered[str(text).strip().lower()]
 
     def offer(self, direction: Direction, name: str | None = None) -> Offer:
-        for offer in self.offers()[direction]:
+        for offer in self.offers().get(direction, []):
             if name in (None, offer.name):
                 return offer
         raise UserError(f"That model is not offered for {direction}: choose one from the list.")
 
-    def choices(self, direction: Direction) -> list[tuple[str, str]]:
-        on_request = [(f"OPUS-MT {direction} (300 MB, downloaded on first use)", name) for name in self._hub(direction)]
-        return [(offer.label(direction), offer.name) for offer in self.offers()[direction]] + on_request
+    def labels(self, direction: Direction) -> dict[str, str]:
+        """The label of each model that can be chosen, by its name, the default first."""
+        labels = {offer.name: offer.label(direction) for offer in self.offers().get(direction, [])}
+        if self._offers_opus(direction):
+            labels[OPUS_NAME] = f"{OPUS_NAME} (300 MB, downloaded on first use)"
+        return labels
 
-    def _hub(self, direction: Direction) -> list[str]:
-        """Only the owner may start a download."""
-        return [OPUS_MT[direction]] if direction in OPUS_MT and not self.public else []
+    def _offers_opus(self, direction: Direction) -> bool:
+        return direction in OPUS_MT and not self.public  # only the owner may start a download
 
-    def folder(self, direction: Direction, name: str | None = None) -> Path:
-        return find_model(name, direction) if name in self._hub(direction) else self.offer(direction, name).folder
+    def model(self, direction: Direction, name: str | None = None) -> Path | str:
+        """What `Translator.load` takes for this model."""
+        if name == OPUS_NAME and self._offers_opus(direction):
+            return OPUS_MT[direction]
+        return self.offer(direction, name).folder
 
     def translator(self, direction: Direction, name: str | None = None) -> Translator:
-        folder = self.folder(direction, name)
-        with self._loading:  # a run that is still training replaces its weights, and then its config
-            return self._load(direction, folder, (folder / CONFIG).stat().st_mtime_ns)
+        """The model as it now is on disk: a run that is still training replaces its weights."""
+        model = self.model(direction, name)
+        folder = model if isinstance(model, Path) else find_model(model, direction)
+        try:
+            with self._loading:
+                return self._load(direction, folder, stamp(folder))
+        except UserError as error:
+            if folder in self._checked and not self.originals:
+                self._leave_out(folder, error)
+                self.rescan()
+            raise
 
-    def test_sets(self, direction: Direction) -> dict[str, str]:
-        """The label and the `--data` value of each test set on disk, then of the examples."""
-        found = {}
-        if not self.public:
-            found = {
-                f"{o.name}/{TEST}": str(o.folder / TEST)
-                for o in self.offers()[direction]
-                if (o.folder / TEST).is_file()
-            }
-            found |= {name: name for name in corpora_on_disk(direction)}
-        return found | ({EXAMPLES: EXAMPLES} if examples(direction) else {})
+    def _loads(self, direction: Direction, offer: Offer) -> bool:
+        try:
+            self.translator(direction, offer.name)
+        except UserError:
+            return False
+        return True
+
+    def api_default(self, direction: Direction) -> NamedTranslator:
+        """The model that the APIs use when none is asked for. Once chosen, its weights stay while the server runs."""
+        if direction not in self._api_defaults:
+            usable = (offer.name for offer in self.offers().get(direction, []) if self._loads(direction, offer))
+            name = next(usable, None) or self.offer(direction).name
+            self._api_defaults.setdefault(direction, NamedTranslator(name, self.translator(direction, name)))
+        return self._api_defaults[direction]
 
     def without_paths(self, message: str) -> str:
         """A message that visitors may see."""
-        for offers in self._fixed.values():
-            for offer in offers:
-                message = message.replace(str(offer.folder.resolve()), offer.name).replace(
-                    str(offer.folder), offer.name
-                )
+        if self.public:
+            for offer in (offer for offers in self._offers.values() for offer in offers):
+                message = message.replace(str(offer.folder), offer.name)
         return message
 
 
-def _by_direction(offers: list[Offer]) -> dict[Direction, list[Offer]]:
-    found: dict[Direction, list[Offer]] = {}
+def _by_direction(offers: list[Offer]) -> Offers:
+    found: Offers = {}
     for offer in offers:
         for direction in offer.info.directions:
             others = found.setdefault(direction, [])
@@ -132,16 +197,3 @@ def _by_direction(offers: list[Offer]) -> dict[Direction, list[Offer]]:
                 taken = any(offer.name == other.name for other in others)
                 others.append(offer._replace(name=f"{offer.name} #{len(others) + 1}") if taken else offer)
     return dict(sorted(found.items(), key=lambda item: [*USUAL_ORDER, str(item[0])].index(str(item[0]))))
-
-
-@lru_cache
-def examples(direction: Direction) -> list[tuple[str, str]]:
-    if not set(direction) <= {"en", "de", "zh"}:
-        return []
-    return list(read_pairs((Path(__file__).with_name("examples.tsv"),), direction, ReadOptions("utf-8")))
-
-
-def load_test_set(data: str, direction: Direction) -> TestSet:
-    if data == EXAMPLES:
-        return TestSet.of_pairs(EXAMPLES, direction, examples(direction))
-    return read_test_set(data, direction, ReadOptions())

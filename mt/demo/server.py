@@ -57,7 +57,14 @@ def _announce(registry: ModelRegistry, auth: tuple[str, str] | None) -> None:
     if registry.public:
         who = "with the password" if auth else "who can reach it (--auth asks for a password)"
         say(f"This page is open to anyone {who}. It offers the built-in examples, these models, and nothing else:")
-    for direction, offers in registry.offers().items():
-        for offer in offers if registry.public else offers[:1]:
-            name = offer.name if offer.name == "bundled" else offer.folder
-            say(f"  {direction}: {name}, on {registry.translator(direction, offer.name).device}")
+    for direction in registry.offers():
+        try:
+            default = registry.api_default(direction)
+        except UserError:
+            if registry.public:
+                raise
+            continue  # the direction's only run is damaged, and has been named
+        for name in registry.labels(direction) if registry.public else [default.name]:
+            folder = registry.offer(direction, name).folder
+            origin = name if name == "bundled" else registry.originals.get(folder, folder)
+            say(f"  {direction}: {origin}, on {registry.translator(direction, name).device}")

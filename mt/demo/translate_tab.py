@@ -13,10 +13,11 @@ import gradio as gr
 
 from mt.data.store import TEST
 from mt.demo import limits, render, work
-from mt.demo.common import INTERNAL, JOB, QUIET, beam_slider, direction_choices, direction_menu, guarded
+from mt.demo.common import INTERNAL, JOB, QUIET, beam_slider, direction_choices, direction_menu, guarded, model_choices
 from mt.demo.hints import language_hint
 from mt.demo.jobs import Jobs, Status
-from mt.demo.model_registry import ModelRegistry, examples, load_test_set
+from mt.demo.model_registry import ModelRegistry
+from mt.demo.testsets import examples, load_test_set, offered_test_sets
 from mt.devices import pick_device
 from mt.errors import UserError
 from mt.evaluation.testset import TestSet
@@ -45,7 +46,7 @@ class TranslateTab:
             direction = direction_menu(registry, scale=3, elem_id="direction")
             swap = gr.Button("⇄ Swap", scale=0, min_width=100)
             model = gr.Dropdown(
-                registry.choices(first), label="Model", filterable=False, scale=4, min_width=280, elem_id="model"
+                model_choices(registry, first), label="Model", filterable=False, scale=4, min_width=280, elem_id="model"
             )
             beam = beam_slider(scale=3)
         with gr.Row():
@@ -115,7 +116,7 @@ class TranslateTab:
     def api(self, text: str, direction: str, beam_size: int = 4) -> str:
         """Translate text with the direction's default model."""
         text, beam_size = limits.check_text("text", text), limits.check_beam_size(beam_size)
-        return self.registry.translator(self.registry.direction(direction)).translate([text], beam_size)[0]
+        return self.registry.api_default(self.registry.direction(direction)).translator.translate([text], beam_size)[0]
 
     def answer(
         self, direction_name: str, model: str, beam_size: int, terms: str, source: str, reference: str, unfolded: bool
@@ -146,7 +147,7 @@ class TranslateTab:
     def draw(self, direction_name: str, model: str) -> tuple[str, str]:
         """From the model's own test set, else a catalog corpus's, else the examples."""
         direction = self.registry.direction(direction_name)
-        sets = self.registry.test_sets(direction)
+        sets = offered_test_sets(self.registry, direction)
         usable = [data for label, data in sets.items() if label == f"{model}/{TEST}" or not label.endswith(TEST)]
         if not usable:
             raise UserError(f"There are no test sentences for {direction}: type one.")
@@ -163,14 +164,14 @@ class TranslateTab:
 
     def turn(self, direction_name: str) -> tuple[gr.Dropdown, gr.Dataset]:
         direction = self.registry.direction(direction_name)
-        model = gr.Dropdown(self.registry.choices(direction), value=self.registry.offer(direction).name)
+        model = gr.Dropdown(model_choices(self.registry, direction), value=self.registry.offer(direction).name)
         return model, gr.Dataset(**_samples(direction))
 
     def refresh(self, direction: str, listed: object) -> Any:
         """List the runs that have appeared, and leave the visitor's choice as it is."""
         directions, models = now = (
             direction_choices(self.registry),
-            self.registry.choices(self.registry.direction(direction)),
+            model_choices(self.registry, self.registry.direction(direction)),
         )
         return gr.skip() if now == listed else (gr.update(choices=directions), gr.update(choices=models), now)
 
@@ -185,7 +186,7 @@ class TranslateTab:
             work.translate_file,
             {"files": [upload]},
             direction=direction,
-            folder=self.registry.folder(direction, model),
+            folder=self.registry.model(direction, model),
             beam_size=limits.check_beam_size(beam_size),
             glossary=read_glossary(_parse_glossary(terms), direction),
             device=self.registry.device,
