@@ -5,7 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
@@ -32,7 +32,8 @@ def number(kind: type, lowest: float, highest: float = 10**12) -> Callable[[str]
         except ValueError:
             pass
         span = f"of at least {lowest:g}" if highest == 10**12 else f"from {lowest:g} to {highest:g}"
-        raise argparse.ArgumentTypeError(f"'{text}' is not a {'whole ' * (kind is int)}number {span}")
+        noun = "whole number" if kind is int else "number"
+        raise argparse.ArgumentTypeError(f"'{text}' is not a {noun} {span}")
 
     return parse
 
@@ -90,13 +91,3 @@ def command_line(command: str, *arguments: object) -> str:
         program = ["transformer-mt", command] if started.stem == "transformer-mt" else ["python", "-m", "mt", command]
     words = [*program, *map(str, arguments)]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-
-
-def check_output(path: Path, inputs: Iterable[str | Path | None]) -> None:
-    """Refuse, before any work is done, a file that cannot be written or whose writing would destroy an input."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise UserError(f"Cannot write {path}: name a file in a folder that exists.")
-    for name in filter(None, inputs):
-        of_pair = path.resolve().with_suffix("") == Path(name).resolve() and path.suffix not in (".csv", ".html")
-        if path.exists() and (path.samefile(name) if Path(name).exists() else of_pair):
-            raise UserError(f"{path} is also an input: choose another name for the output.")

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mt.cli.arguments import MODEL_HELP, add_beam_size, add_device, add_direction, add_reading, check_output, number
+from mt.cli.arguments import MODEL_HELP, add_beam_size, add_device, add_direction, add_reading, number
 from mt.errors import UserError
 from mt.limits import MAX_BEAM_SIZE, SWEEP
 
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> None:
     from mt.evaluation import report
     from mt.evaluation.comparison import Comparison
     from mt.evaluation.testset import assemble_test_set
-    from mt.files import write_bytes
+    from mt.files import check_output, write_bytes
     from mt.storage.lookup import default_model, find_model
 
     direction, table_file = options.direction, Path(options.table) if options.table not in (None, "-") else None

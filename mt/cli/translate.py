@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
-from mt.cli.arguments import MODEL_HELP, add_beam_size, add_device, add_direction, add_encoding, check_output
+from mt.cli.arguments import MODEL_HELP, add_beam_size, add_device, add_direction, add_encoding
 from mt.errors import UserError
 
 
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from mt.console import progress_bar, say
     from mt.data.readers import read_lines
-    from mt.files import replacing
+    from mt.files import check_output, replacing
     from mt.storage.lookup import default_model
     from mt.text.glossary import read_glossary
     from mt.translator import Translator
