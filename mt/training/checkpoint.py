@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import safetensors.torch
 from torch import Tensor
@@ -11,6 +12,16 @@ from mt.errors import damaged
 from mt.files import write_bytes
 
 CHECKPOINT = "checkpoint.safetensors"
+
+
+class Stretch(NamedTuple):
+    """One or more steps in a row. The step, seconds and learning rate are those of the last."""
+
+    step: int
+    seconds: float
+    learning_rate: float
+    loss_sum: float
+    tokens: int
 
 
 @dataclass
@@ -28,6 +39,11 @@ class Position:
     best_step: int | None = None
     stale: int = 0  # validations since the loss or BLEU was last at its best
     history: list[dict[str, float]] = field(default_factory=list)  # a row for each validation
+    stretches: list[Stretch] = field(default_factory=list)  # the rows of steps.csv
+    stretch_length: int = 1  # in steps
+
+    def __post_init__(self) -> None:
+        self.stretches = [Stretch(*stretch) for stretch in self.stretches]  # JSON gives them back as lists
 
 
 def save_checkpoint(folder: Path, position: Position, tensors: dict[str, Tensor]) -> None:

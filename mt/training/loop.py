@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,15 +15,17 @@ from mt.data.batches import group_by_length, in_order, plan_epoch
 from mt.data.store import Store
 from mt.errors import UserError
 from mt.storage.folder import Model, is_finite, save_model
-from mt.training.checkpoint import Position, load_checkpoint, save_checkpoint
+from mt.training.checkpoint import Position, Stretch, load_checkpoint, save_checkpoint
 from mt.training.learner import Learner
 from mt.training.progress import Progress
-from mt.training.records import write_metrics
+from mt.training.records import TensorBoard, log_step, write_tables
+from mt.training.run import note_seconds_left
 from mt.training.validation import Scores, Validator
 
 VALIDATIONS = 20  # in a whole run, but no closer together than:
 MIN_STEPS_BETWEEN_VALIDATIONS = 50
 SAVE_SECONDS = 120
+REPORT_SECONDS = 10  # between writes of the tables and the time left, which the page reads
 LOOK_EVERY = 20  # steps: to fetch a loss is to wait for the GPU
 MAX_SKIPPED_STEPS = 10  # in a row, for a loss that is not finite
 CLOSING_SECONDS = 6  # of a time budget, left for the last validation, the plot and the examples
@@ -42,7 +44,9 @@ class Loop:
             self.group.from_leader(self._publish)  # a kill may have come between the checkpoint and the other files
         self.batches = self._plan()
         self.skipped = 0
-        self.pending: list[tuple[torch.Tensor, int]] = []  # the steps whose losses are still on the device
+        self.pending: list[tuple[torch.Tensor, Stretch]] = []  # the steps whose losses are still on the device
+        self.board = TensorBoard(folder, self.position, enabled=self.group.leads)
+        self.reported_at = -np.inf
         self.saved_at = self.position.seconds
 
     def _plan(self) -> list[tuple[int, np.ndarray]]:
@@ -81,7 +85,7 @@ class Loop:
         """Train to the end and return 0; or save, and return the number of the signal that asked to stop."""
         position = self.position
         origin = time.monotonic() - position.seconds
-        with _caught_signals() as caught, Progress(position, self.budget, self.group.leads) as display:
+        with _caught_signals() as caught, self.board, Progress(position, self.budget, self.group.leads) as display:
             if self.model.info.base and not position.history:  # the score to beat, and the weights to keep if none does
                 self._validate(display)
                 position.seconds = self.group.total((time.monotonic() - origin) * self.group.leads)[0]
@@ -99,6 +103,7 @@ class Loop:
                 ):
                     display.add(*self._collect())
                     display.show(self.counted_progress())
+                    self._report(display.seconds_left)
                 if validate:
                     self._validate(display)
                 elif save:
@@ -116,8 +121,9 @@ class Loop:
     def _step(self) -> None:
         position = self.position
         learning_rate = self._learning_rate(ahead=0.5)
-        self.pending.append(self.learner.step(position.step, *self.batches[position.batch], learning_rate))
+        loss, tokens = self.learner.step(position.step, *self.batches[position.batch], learning_rate)
         position.step += 1
+        self.pending.append((loss, Stretch(position.step, position.seconds, learning_rate, 0.0, tokens)))
         position.batch += 1
         if position.batch == len(self.batches):
             position.epoch, position.batch = position.epoch + 1, 0
@@ -125,17 +131,28 @@ class Loop:
 
     def _collect(self) -> tuple[float, int, int]:
         """Fetch the pending losses. Returns their sum, their tokens, and how many steps they were."""
-        (losses, counts), self.pending = zip(*self.pending, strict=True), []
+        losses, steps = zip(*self.pending, strict=True)
+        self.pending = []
         total, tokens = 0.0, 0
-        for loss, count in zip(torch.stack(losses).tolist(), counts, strict=True):
+        for loss, step in zip(torch.stack(losses).tolist(), steps, strict=True):
             self.skipped = self.skipped + 1 if np.isnan(loss) else 0
             if self.skipped >= MAX_SKIPPED_STEPS:
                 raise self._diverged()
-            if not self.skipped:
-                total, tokens = total + loss, tokens + count
+            step = step._replace(tokens=0) if self.skipped else step._replace(loss_sum=loss)
+            total += step.loss_sum
+            tokens += step.tokens
+            log_step(self.position, step)
+            self.board.stepped()
         self.position.loss_sum += total
         self.position.tokens += tokens
         return total, tokens, len(losses)
+
+    def _report(self, seconds_left: float | None) -> None:
+        if seconds_left is not None and self.position.seconds >= self.reported_at + REPORT_SECONDS:
+            self.reported_at = self.position.seconds
+            with suppress(OSError):  # a full disk is for the next checkpoint to report
+                write_tables(self.folder, self.position)
+                note_seconds_left(self.folder, seconds_left)
 
     def _diverged(self) -> UserError:
         return UserError(
@@ -175,6 +192,7 @@ class Loop:
         position.loss_sum, position.tokens = 0.0, 0
         position.next_validation = (int(self.progress() * VALIDATIONS + 1e-9) + 1) / VALIDATIONS
         self.group.from_leader(self._save)
+        self.board.validated()
         display.validated(position.history[-1], scores.bleu)
 
     def _row(self, scores: Scores) -> dict[str, float]:
@@ -202,6 +220,7 @@ class Loop:
     def _publish(self) -> None:
         """Write what follows from the checkpoint: the log, and the weights if they are the best so far."""
         position, info = self.position, self.model.info
+        write_tables(self.folder, position)
         if not position.history:
             return
         best = next(row for row in position.history if row["step"] == position.best_step)
@@ -212,7 +231,6 @@ class Loop:
             scores = {name: position.history[-1][f"valid_bleu_{name}"] for name in info.validation_bleu}
             (kept := self.folder / f"epoch-{position.epoch}").mkdir(exist_ok=True)
             save_model(self.model._replace(info=replace(info, validation_bleu=scores)), kept)
-        write_metrics(self.folder, position.history)
 
 
 @contextmanager

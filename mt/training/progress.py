@@ -22,6 +22,7 @@ class Progress:
         self.first: tuple[float, float] | None = None  # seconds and progress after the first step, which is slow
         self.steps = 0
         self.estimated = False
+        self.seconds_left: float | None = None
         self.bar = progress_bar(total=1, bar_format="{percentage:3.0f}%|{bar}| {desc}", miniters=0, disable=not visible)
 
     def __enter__(self) -> "Progress":
@@ -41,7 +42,7 @@ class Progress:
         seconds, done = position.seconds - self.first[0], counted - self.first[1]
         if not (self.visible and done > 0):
             return
-        left = max(0.0, min((1 - counted) * seconds / done, self.budget - position.seconds))
+        self.seconds_left = left = max(0.0, min((1 - counted) * seconds / done, self.budget - position.seconds))
         if not self.estimated and (
             self.steps >= ESTIMATE_AFTER_STEPS or seconds > ESTIMATE_AFTER_SECONDS or counted > 0.1
         ):

@@ -1,21 +1,27 @@
 """A run's folder: claiming it for one process, and the record of what it was started with. Needs no torch."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from mt.errors import UserError, damaged
 from mt.files import remove_partial_files, write_json
 from mt.languages import Direction
-from mt.storage.info import FORMAT_VERSION, RUNS, check_format, models_in
+from mt.storage.info import FORMAT_VERSION, RUNS, ModelInfo, check_format
 
-RECORD, LOCK, METRICS = "run.json", ".lock", "metrics.csv"
+RECORD = "run.json"
+METRICS = "metrics.csv"  # a row for each validation
+STEPS = "steps.csv"  # the training loss and learning rate, much more often
+LOCK = ".lock"
+EXPECTED_END = ".expected-end"  # while a process trains, in seconds since 1970
+LOCK_WAIT = 2  # seconds: `run_status` holds the lock for an instant, which must not turn a run away
 DATA_NAMES = ("data", "valid", "exclude")  # these may change on resuming, as long as the content does not
 LIMITS = ("epochs", "max_steps", "max_minutes")
 FREE_ON_RESUME = (*LIMITS, "patience", "save_every", "validate_every", "precision", "exact")
@@ -64,6 +70,43 @@ class Run:
             self.recipe |= {name: value for name, value in options.items() if name in FREE_ON_RESUME}
 
 
+class RunStatus(NamedTuple):
+    state: Literal["training", "stopped", "finished"]
+    seconds_left: float | None = None  # only while training, and once the run has an estimate
+
+
+def run_status(folder: Path) -> RunStatus:
+    """Whether a process is training in this folder, and if not, whether the run came to its end."""
+    if not _is_locked(folder):
+        return RunStatus("finished" if finished_at(folder) else "stopped")
+    try:
+        return RunStatus("training", max(0.0, float((folder / EXPECTED_END).read_bytes()) - time.time()))
+    except (OSError, ValueError):
+        return RunStatus("training")
+
+
+def _is_locked(folder: Path) -> bool:
+    try:
+        if (folder / LOCK).exists():
+            with FileLock(folder / LOCK).acquire(timeout=0.05, poll_interval=0.01):  # another reader may be asking
+                pass
+    except Timeout:
+        return True
+    except OSError:  # a folder that this user can only read
+        pass
+    return False
+
+
+def finished_at(folder: Path) -> str | None:
+    with suppress(UserError):
+        return ModelInfo.read(folder).finished
+    return None
+
+
+def note_seconds_left(folder: Path, seconds: float) -> None:
+    write_json(folder / EXPECTED_END, time.time() + seconds)
+
+
 @contextmanager
 def claim(direction: Direction, options: dict[str, Any], output: Path | None, resume: bool) -> Iterator[Run]:
     """Start a run, or take up an old one, and keep every other process out of it."""
@@ -75,13 +118,14 @@ def claim(direction: Direction, options: dict[str, Any], output: Path | None, re
         _require_empty(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / LOCK).acquire(timeout=0)
+        lock = FileLock(folder / LOCK).acquire(timeout=LOCK_WAIT)
     except Timeout:
         raise UserError(f"Another process is training in {folder}: stop it, or choose another --output.") from None
     run = None
     try:
         with lock:
             remove_partial_files(folder)
+            (folder / EXPECTED_END).unlink(missing_ok=True)
             if resume:
                 run = Run.read(folder)
                 run.update(direction, options)
@@ -117,9 +161,9 @@ def _new_folder(direction: Direction) -> Path:
 
 
 def _unfinished_folder(direction: Direction) -> Path:
-    finished = {folder for folder, info in models_in(RUNS).items() if info.finished}
-    for record in sorted(RUNS.glob(f"*/{RECORD}"), key=lambda path: -path.parent.stat().st_mtime):
+    # Each start and each resume writes the record.
+    for record in sorted(RUNS.glob(f"*/{RECORD}"), key=lambda path: -path.stat().st_mtime):
         with suppress(UserError):
-            if record.parent not in finished and Run.read(record.parent).direction == direction:
+            if not finished_at(record.parent) and Run.read(record.parent).direction == direction:
                 return record.parent
     raise UserError(f"There is no unfinished {direction} run under {RUNS}: name its folder with --output.")

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime
-from pathlib import Path
 from time import monotonic
 
 import numpy as np
@@ -18,7 +17,6 @@ from mt.search.beam import SearchSettings
 from mt.search.sentences import SentenceSearch
 from mt.storage.card import describe_model, write_card
 from mt.storage.folder import load_model
-from mt.storage.info import CONFIG, ModelInfo
 from mt.training.checkpoint import CHECKPOINT
 from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
@@ -26,7 +24,7 @@ from mt.training.loop import Loop
 from mt.training.progress import duration
 from mt.training.recipe import Recipe, fit_recipe, options_of
 from mt.training.records import CURVES, draw_curves
-from mt.training.run import METRICS, Run
+from mt.training.run import METRICS, Run, finished_at
 from mt.training.start import Base, load_base, prepare_for, starting_model
 
 EXAMPLES = 3
@@ -48,7 +46,7 @@ def train_run(run: Run, group: ProcessGroup, started: float) -> int:
         raise UserError(f"The data is not what {run.folder} began with: restore it, or start a new run.")
     recipe = Recipe(**options_of(Recipe, run.recipe))
     model = starting_model(store, recipe, base, group.device, resuming=(run.folder / CHECKPOINT).exists())
-    model.info.finished = group.from_leader(lambda: _finished(run.folder))
+    model.info.finished = group.from_leader(lambda: finished_at(run.folder))
     learner = Learner(model.transformer, store.pairs, recipe, group)
     loop = Loop(run.folder, model, store, learner, overhead=group.from_leader(lambda: monotonic() - started))
     if model.info.finished and loop.is_over:
@@ -65,10 +63,6 @@ def train_run(run: Run, group: ProcessGroup, started: float) -> int:
     if group.leads:
         _finish(loop, monotonic() - started)
     return 0
-
-
-def _finished(folder: Path) -> str | None:
-    return ModelInfo.read(folder).finished if (folder / CONFIG).exists() else None
 
 
 def _settle(run: Run, store: Store, base: Base | None, device: torch.device) -> Run:
@@ -100,7 +94,7 @@ def _limits(recipe: Recipe) -> str:
 
 def _finish(loop: Loop, seconds: float) -> None:
     folder, model, position, device = loop.folder, loop.model, loop.position, loop.group.device
-    draw_curves(folder, position.history)
+    draw_curves(folder, position)
     history = (
         f"It trained for {position.step:,} steps ({position.seconds / 60:.1f} minutes) on {devices.describe(device)}, "
         f"and these are the weights from step {position.best_step:,}, which validated best."
