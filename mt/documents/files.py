@@ -1,0 +1,139 @@
+"""Choosing a format by a file's extension, and reading and writing files of text."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from mt.data.readers.streams import decode, open_bytes
+from mt.documents.delimited import translate_table
+from mt.documents.html import declared, translate_html
+from mt.documents.markup import Malformed, Translate
+from mt.documents.messages import translate_json, translate_po
+from mt.documents.subtitles import translate_subtitles
+from mt.errors import UserError
+from mt.files import replacing
+from mt.languages import Direction
+
+TEXT_BYTES = 20 * 10**6  # for a format that is held in memory whole
+
+
+def _translate_markdown(text: str, translate: Translate) -> str:
+    from mt.documents.markdown import translate_markdown
+
+    return translate_markdown(text, translate)
+
+
+_TEXT_FORMATS = {
+    ".srt": translate_subtitles,
+    ".vtt": translate_subtitles,
+    ".md": _translate_markdown,
+    ".markdown": _translate_markdown,
+    ".html": translate_html,
+    ".htm": translate_html,
+    ".po": translate_po,
+    ".pot": translate_po,
+    ".json": translate_json,
+}
+BINARY_EXTENSIONS = (".docx", ".xlsx")
+TABLE_EXTENSIONS = (".csv", ".tsv", ".xlsx")
+EXTENSIONS = (*_TEXT_FORMATS, ".docx", *TABLE_EXTENSIONS)
+_REFUSED = {  # each remedy, and the extensions that get it
+    "save it as .docx": ".doc .docm .epub .odt .pages .pdf .rtf",
+    "save it as .xlsx or .csv": ".numbers .ods .parquet .xls .xlsb .xlsm",
+    "copy its text into a .docx or .txt file": ".key .odp .ppt .pptx",
+    "save it as .srt or .vtt": ".ass .ssa .sub .ttml",
+    "translate the .po file that it was made from": ".mo",
+    "unpack it, and translate the files in it": ".7z .bz2 .rar .tar .tgz .xz .zip .zst",
+    "give a file of text": ".bmp .exe .gif .jpeg .jpg .mkv .mov .mp3 .mp4 .png .tif .tiff .wav .webp",
+    "its structure would be damaged (to translate it as plain lines, rename it to .txt)": (
+        ".ini .ipynb .jsonl .properties .resx .strings .svg .tmx .toml .xlf .xliff .xml .yaml .yml"
+    ),
+}
+
+
+def is_document(path: Path, column: str | None = None) -> bool:
+    """True for a file that `translate_file` is for, and false for plain text. Any other format is refused."""
+    extension = path.suffix.lower()
+    for remedy, extensions in _REFUSED.items():
+        if extension in extensions.split():
+            raise UserError(f"{path.name} is a {extension} file, which cannot be translated: {remedy}.")
+    if column and extension not in TABLE_EXTENSIONS:
+        raise UserError(f"{path.name} has no columns: --column is for {', '.join(TABLE_EXTENSIONS)} files.")
+    return bool(column) if extension == ".tsv" else extension in EXTENSIONS  # plain text keeps its tabs
+
+
+def translate_file(
+    path: str | Path,
+    output: str | Path,
+    translate: Translate,
+    column: str | None = None,
+    encoding: str | None = None,
+    direction: Direction | None = None,
+) -> None:
+    """Translate a document's text and keep the rest. The output appears only once it is whole.
+
+    `translate` takes a list of texts to a list of their translations, and may be called several times.
+    `direction` helps to detect the encoding, names a table's new column, and becomes a web page's `lang`.
+    """
+    with replacing(Path(output)) as file:
+        write_translation(Path(path), file, translate, column, encoding, direction)
+
+
+def write_translation(
+    path: Path,
+    output: BinaryIO,
+    translate: Translate,
+    column: str | None = None,
+    encoding: str | None = None,
+    direction: Direction | None = None,
+) -> None:
+    """As `translate_file`, into an open file."""
+    extension, language = path.suffix.lower(), direction.target if direction else None
+    if not is_document(path, column) and extension != ".tsv":
+        raise UserError(f"{path.name} is not a document: its name must end in one of {', '.join(EXTENSIONS)}.")
+    if extension == ".docx":
+        from mt.documents.word import translate_docx
+
+        translate_docx(path, output, translate)
+    elif extension == ".xlsx":
+        from mt.documents.workbook import translate_xlsx
+
+        translate_xlsx(path, output, translate, column, language)
+    elif extension in TABLE_EXTENSIONS:
+        rows = translate_table(path.name, lines_with_ends(path, encoding, direction), translate, column, language)
+        output.write(next(rows).encode("utf-8-sig" if _has_mark(path) else "utf-8"))
+        output.writelines(row.encode() for row in rows)
+    else:
+        output.write(_translate_text(path, translate, encoding, direction))
+
+
+def _translate_text(path: Path, translate: Translate, encoding: str | None, direction: Direction | None) -> bytes:
+    if path.stat().st_size > TEXT_BYTES:
+        raise UserError(f"{path.name} is larger than {TEXT_BYTES // 10**6} MB: split it into parts.")
+    source = "".join(lines_with_ends(path, encoding, direction))
+    line_end = max("\r\n", "\n", "\r", key=lambda end: source.count(end) * len(end))
+    source = source.replace("\r\n", "\n").replace("\r", "\n")
+    translate_format = _TEXT_FORMATS[path.suffix.lower()]
+    try:
+        text = translate_format(source, translate)
+    except Malformed as error:
+        raise UserError(f"{path.name} {error}") from error
+    if text == source:
+        return path.read_bytes()
+    if translate_format is translate_html:
+        text = declared(text, direction.target if direction else None)
+    return text.replace("\n", line_end).encode("utf-8-sig" if _has_mark(path) else "utf-8")
+
+
+def lines_with_ends(path: Path, encoding: str | None, direction: Direction | None) -> Iterator[str]:
+    with open_bytes(path) as stream:
+        for line in decode(stream, path.name, [direction.source] if direction else ["de", "zh"], encoding).stream:
+            line.encode()  # raises on bytes that could not be decoded, and `open_bytes` words the message
+            yield line
+
+
+def _has_mark(path: Path) -> bool:
+    """Whether the file starts with a byte-order mark, which some Windows programs need to recognise UTF-8."""
+    with path.open("rb") as file:
+        return file.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
