@@ -1,6 +1,7 @@
 """Language codes, their names and scripts, and translation directions."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ LANGUAGES = {
     "zh-Hant": Language("Traditional Chinese", HAN, ("zh", "cmn", "chinese", "zh_tw", "zh_hk", "中文", "繁體中文")),
 }
 
+LETTER = re.compile(r"[^\W\d_]")  # of any script
 _CODE = r"([a-z]{2,3})(?:[-_]([a-z]{4}))?"
 
 
@@ -93,6 +95,29 @@ def script_of(language: str) -> re.Pattern[str] | None:
     return re.compile(f"[{LANGUAGES[language].letters}]") if language in LANGUAGES else None
 
 
+def is_written_in(text: str, language: str, rather_than: str | None = None) -> bool:
+    """Whether the text is in the language's script. Always true of a language whose script we do not know.
+
+    One letter is enough, unless the text has more characters of `rather_than`, a language such as Chinese: a name in
+    Latin letters does not make a Chinese sentence English, and one quoted character does not make the reverse true.
+    """
+    own = script_of(language)
+    if own is None:
+        return True
+    if not own.search(text):
+        return False
+    if rather_than and not text.isascii() and is_dense(rather_than) and not is_dense(language):
+        other = script_of(rather_than)
+        return other is None or len(own.findall(text)) >= len(other.findall(text))
+    return True
+
+
+def mostly_written_in(texts: Iterable[str], language: str, rather_than: str | None = None) -> bool:
+    """`is_written_in` for a column or a file: true unless most of the texts that have letters are in another script."""
+    verdicts = [is_written_in(text, language, rather_than) for text in texts if LETTER.search(text)]
+    return 2 * sum(verdicts) >= len(verdicts)
+
+
 def is_chinese(language: str) -> bool:
     return language in ("zh", "zh-Hant", "yue")
 
@@ -100,3 +125,8 @@ def is_chinese(language: str) -> bool:
 def is_unspaced(language: str) -> bool:
     """Whether words and sentences follow each other without spaces."""
     return is_chinese(language) or language == "ja"
+
+
+def is_dense(language: str) -> bool:
+    """Whether one character says about as much as three Latin letters."""
+    return is_unspaced(language) or language == "ko"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from mt.data.normalise import simplify, tidy
-from mt.languages import Direction, is_unspaced, script_of
+from mt.languages import Direction, is_dense, is_written_in
 
 MAX_CHARACTERS = 5000  # far past any limit in tokens; it spares the tokenizer a whole document on one line
 MAX_LENGTH_RATIO = 3.0
@@ -16,8 +16,7 @@ class Cleaner:
 
     def __init__(self, direction: Direction, enabled: bool = True) -> None:
         self.direction, self.enabled = direction, enabled
-        self.scripts = [script_of(language) for language in direction]
-        self.dense = [is_unspaced(language) or language == "ko" for language in direction]
+        self.dense = [is_dense(language) for language in direction]
         self.dropped: Counter[str] = Counter()
         self.converted = 0
 
@@ -51,13 +50,7 @@ class Cleaner:
         return "length mismatch" if max(first / second, second / first) > MAX_LENGTH_RATIO else None
 
     def _is_written_in(self, text: str, side: int) -> bool:
-        own, other = self.scripts[side], self.scripts[1 - side]
-        if own and not own.search(text):
-            return False
-        # A name in Latin letters does not make a Chinese sentence English, nor one quoted character the reverse.
-        if own and other and self.dense[1 - side] and not self.dense[side] and not text.isascii():
-            return len(own.findall(text)) >= len(other.findall(text))
-        return True
+        return is_written_in(text, self.direction[side], rather_than=self.direction[1 - side])
 
     def _length(self, text: str, side: int) -> int:
         """A Chinese, Japanese or Korean character says about as much as three letters, and takes three bytes."""

@@ -1,5 +1,6 @@
 """Glossaries: terms and the translations that they must get."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +9,24 @@ from mt.errors import UserError
 from mt.languages import Direction
 
 Glossary = Mapping[str, str] | str | Path | None  # terms, or the path of a two-column file
+# Between a typed term and its translation, in order of trust: a term may itself hold one of the later ones.
+_SEPARATORS = [
+    re.compile(pattern) for pattern in (r"\t+", r"[=＝]+[>＞]|-+>|[→⇒⟶]", "[=＝]+", "[;；]", "[,，]", ": |：")
+]
+
+
+def parse_glossary(text: str) -> dict[str, str]:
+    """The glossary that a person has typed, with `term = translation` on each line. The text is never a path."""
+    glossary = {}
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if not line:
+            continue
+        separator = next((separator for separator in _SEPARATORS if separator.search(line)), None)
+        if separator is None:
+            raise UserError(f"Line {number} of the glossary has no '=': write term = translation.")
+        term, translation = separator.split(line, maxsplit=1)
+        glossary[term.strip()] = translation.strip()
+    return glossary
 
 
 def read_glossary(glossary: Glossary, direction: Direction) -> dict[str, str]:
