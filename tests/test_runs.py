@@ -67,7 +67,7 @@ def test_bit_identical_after_kills_and_signals(tmp_path):
 
 def test_full_disk_leaves_the_last_checkpoint_whole(command, monkeypatch):
     def full(_):
-        if saved_state():
+        if saved_state() and any(RUN.glob(".checkpoint.*.partial")):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
