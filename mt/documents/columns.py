@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mt.documents.markup import Translate
+from mt.documents.markup import Translate, has_letters
 from mt.errors import UserError
 
 TITLE_ROWS = 20  # how far down the header is looked for
@@ -45,6 +45,6 @@ def new_name(header: Sequence[str], column: Column, language: str | None) -> str
 
 
 def translate_cells(cells: Sequence[str], translate: Translate) -> list[str]:
-    texts = [cell for cell in dict.fromkeys(cells) if any(map(str.isalpha, cell))]
+    texts = [cell for cell in dict.fromkeys(cells) if has_letters(cell)]
     translations = dict(zip(texts, translate(texts) if texts else [], strict=True))
     return [translations.get(cell) or cell for cell in cells]

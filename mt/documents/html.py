@@ -35,21 +35,20 @@ _ENDED_BY = {  # elements whose end tag may be left out, and the start tags that
 }
 _TEXT_ATTRIBUTES = _names("alt aria-label placeholder title")
 _ATTRIBUTE = re.compile(r"""(?<=\s)([^\s=]++)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""")
-TEMPLATE = r"(?P<WORD>\{\{[^{}]*\}\})|(?P<BREAK>\{%[^{}]*%\})"  # Jinja, Liquid and their like
-_TEMPLATE = re.compile(TEMPLATE)
+TEMPLATE = re.compile(r"(?P<WORD>\{\{[^{}]*\}\})|(?P<BREAK>\{%[^{}]*%\})")  # Jinja, Liquid and their like
 _CHARSET = re.compile(r"""(<meta\s[^<>]*?charset\s*=\s*["']?)[\w-]+""", re.IGNORECASE)
 _HEAD = re.compile(r"<head(?:\s[^<>]*)?>", re.IGNORECASE)
 _LANGUAGE = re.compile(r"""(<html\s(?:[^<>]*?\s)?lang\s*=\s*["']?)[\w-]+""", re.IGNORECASE)
 
 
 class _Piece(NamedTuple):
-    """A tag, a comment or a stretch of text."""
+    """A tag, a comment, a stretch of text, or all of an element that is to be left alone."""
 
     start: int
     end: int
     tag: str  # the element's name; "" for text, and "!" for a comment or a declaration
     opens: bool
-    translated: bool  # false for all of an element that is to be left alone
+    translated: bool
 
 
 class _Scanner(HTMLParser):
@@ -67,7 +66,9 @@ class _Scanner(HTMLParser):
         return self._line_starts[line - 1] + column
 
     def _note(self, tag: str, opens: bool = False) -> None:
-        self._found.append((self._position(), tag, opens, self._open[-1][1] if self._open else True))
+        translated = not self._open or self._open[-1][1]
+        if translated or not self._found or self._found[-1][-1]:  # otherwise the piece before goes on
+            self._found.append((self._position(), tag, opens, translated))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         while self._open and tag in _ENDED_BY.get(self._open[-1][0], ()):
@@ -125,28 +126,25 @@ def declared(page: str, language: str | None) -> str:
 
 def text_segments(source: str) -> Iterator[Segment]:
     """Each stretch of text and inline elements."""
-    for inline, group in groupby(_Scanner(source).pieces, lambda piece: piece.tag in _INLINE or piece.tag in "!"):
+    for inline, group in groupby(_Scanner(source).pieces, lambda piece: piece.tag in _INLINE or piece.tag in ("", "!")):
         pieces = list(group)
         if inline:
             yield Segment(pieces[0].start, pieces[-1].end, nest(_tokens(source, pieces)), _write)
 
 
 def _tokens(source: str, pieces: list[_Piece]) -> Iterator[Token]:
-    for translated, run in groupby(pieces, lambda piece: piece.translated):
-        group = list(run)
-        if not translated:
-            kind = Kind.MARK if group[0].tag in ("img", "svg") else Kind.WORD
-            whole = group[0].opens and (len(group) == 1 or (group[-1].tag and not group[-1].opens))
-            yield Markup(kind if whole else Kind.BREAK, source[group[0].start : group[-1].end])
-            continue
-        for piece in group:
-            text = source[piece.start : piece.end]
-            if not piece.tag:
-                yield from tokenize(text, _TEMPLATE, html.unescape)
-            elif piece.tag == "!" or piece.tag in _VOID:
-                yield Markup(Kind.MARK, text)
-            else:
-                yield Tag(piece.tag, text, piece.opens)
+    for piece in pieces:
+        text = source[piece.start : piece.end]
+        if piece.tag in ("!", "img", "wbr") and piece.translated:
+            yield Markup(Kind.MARK, text)
+        elif not piece.translated:
+            kind = Kind.MARK if piece.tag == "svg" else Kind.WORD
+            is_whole = piece.opens and text.lower().endswith(f"</{piece.tag}>")  # or it must not move
+            yield Markup(kind if is_whole else Kind.BREAK, text)
+        elif piece.tag:
+            yield Tag(piece.tag, text, piece.opens)
+        else:
+            yield from tokenize(text, TEMPLATE, html.unescape)
 
 
 def _write(passage: Passage) -> str:

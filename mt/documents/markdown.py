@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache, partial
-from itertools import accumulate
+from itertools import accumulate, product
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
@@ -26,9 +25,13 @@ _EXTENSION = re.compile(  # common syntax that is not CommonMark's, and HTML ele
     r"|<(?P<code>code|kbd|samp|var|tt)\b[^<>]*>[^<]*</(?P=code)>"
     r"""|<(?P<name>\w+) [^<>]*translate=["']?no[^<>]*>.{0,2000}?</(?P=name)>)"""
 )
-_TEMPLATE = re.compile(TEMPLATE)
 _STARTS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[-+*](?: |$)|#{1,6}(?: |$)|>|[-=]{3}|~~~))", re.MULTILINE)
-_HTML_EMPHASIS = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "del"}
+# Underscores do not work between letters, as in Chinese, nor asterisks between a letter and punctuation.
+_ASTERISKS = {"_": ("*", "*"), "__": ("**", "**")}
+_HTML_EMPHASIS = {
+    marks: (f"<{tag}>", f"</{tag}>")
+    for marks, tag in {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "del"}.items()
+}
 
 
 def translate_markdown(text: str, translate: Translate) -> str:
@@ -83,7 +86,7 @@ def _tokens(children: Sequence[MarkdownToken]) -> Iterator[Token]:
         elif child.type == "hardbreak":
             yield Markup(Kind.BREAK, "  \n")
         elif child.type == "image":
-            yield Markup(Kind.PAIR, "![", source, nest(_tokens(child.children or [])))
+            yield Markup(Kind.BREAK, "![", source, nest(_tokens(child.children or [])))  # its description stands alone
         elif child.type == "html_inline" and (tag := re.match(r"<(/?)(\w+)", child.content)):
             yield Tag(tag[2].lower(), child.content, opens=not tag[1])
         elif child.type == "html_inline":
@@ -96,7 +99,8 @@ def _tokens(children: Sequence[MarkdownToken]) -> Iterator[Token]:
 
 def _write(passage: Passage, env: EnvType, margin: str, in_table: bool) -> str:
     """The plainest spelling that reads back as the same passage."""
-    for candidate, escape in ((passage, str), (passage, _escape), (_with_html_emphasis(passage), _escape)):
+    for emphasis, escape in product(({}, _ASTERISKS, _HTML_EMPHASIS), (str, _escape)):
+        candidate = _with_emphasis(passage, emphasis)
         text = _STARTS_BLOCK.sub(r"\1\\", source_of(candidate, escape))
         read_back = nest(_tokens(_parser().parseInline(text, env)[0].children or []))
         if _outline(read_back) == _outline(candidate):
@@ -112,14 +116,12 @@ def _escape(text: str) -> str:
     return re.sub(r"[\\`*\[\]<~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$", r"\\\g<0>", text)
 
 
-def _with_html_emphasis(passage: Passage) -> Passage:
-    """Asterisks do not work between a letter and punctuation, nor underscores between letters, as in Chinese."""
+def _with_emphasis(passage: Passage, spellings: dict[str, tuple[str, str]]) -> Passage:
     result: Passage = []
     for part in passage:
         if isinstance(part, Markup):
-            part = replace(part, content=_with_html_emphasis(part.content))
-            if tag := _HTML_EMPHASIS.get(part.opening):
-                part.opening, part.closing = f"<{tag}>", f"</{tag}>"
+            opening, closing = spellings.get(part.opening, (part.opening, part.closing))
+            part = Markup(part.kind, opening, closing, _with_emphasis(part.content, spellings))
         result.append(part)
     return result
 
@@ -138,7 +140,7 @@ def _parser() -> MarkdownIt:
 
 
 def _extension(state: StateInline, silent: bool) -> bool:
-    match = _EXTENSION.match(state.src, state.pos, state.posMax) or _TEMPLATE.match(state.src, state.pos, state.posMax)
+    match = _EXTENSION.match(state.src, state.pos, state.posMax) or TEMPLATE.match(state.src, state.pos, state.posMax)
     if match:
         if not silent:
             state.push("verbatim", "", 0).meta = {"source": match[0], "kind": Kind[str(match.lastgroup)]}

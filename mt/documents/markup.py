@@ -103,6 +103,10 @@ def text_of(passage: Passage) -> str:
     return "".join(part if isinstance(part, str) else text_of(part.content) for part in passage)
 
 
+def has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
 def markup_in(passage: Passage) -> Iterator[Markup]:
     """All markup, at any depth, in the order that it opens."""
     for part in passage:

@@ -1,23 +1,15 @@
-"""Translating passages so that their markup comes through.
-
-A passage is cut at its breaks into units. A unit goes to the translator with numbered placeholders for its markup, as
-in `Press <1>Save</1> or <2/>`. If they do not all come back, properly nested, its pieces are translated one by one.
-"""
+"""Cutting passages into the units that are translated whole, and writing translations over their source."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, groupby
 from typing import NamedTuple
 
-from mt.documents.markup import Kind, Markup, Passage, Translate, joined, markup_in, nest, source_of, text_of, tokenize
-from mt.languages import HAN, KANA
+from mt.documents.markup import Kind, Markup, Passage, Translate, has_letters, joined, markup_in, source_of
+from mt.documents.units import Unit, is_silent, one_line
 
-_LETTER = re.compile(r"[^\W\d_]")
-_PLACEHOLDER = re.compile(r"<(?P<opening>\d+)>|</(?P<closing>\d+)>|(?P<WORD><\d+/>)")
-_UNSPACED = f"[{HAN}{KANA}\u3000-\u303f\uff00-\uffef]"
-_WRAP_IN_UNSPACED = re.compile(rf"(?<={_UNSPACED})[ \t]*[\r\n]\s*(?={_UNSPACED})")
-_CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML cannot hold these
+ATTEMPTS = 3
+_SENTENCE_END = re.compile(r"[.!?。！？][\"”’)]? ?$")
 
 
 class Segment(NamedTuple):
@@ -42,43 +34,81 @@ def translate_segments(source: str, segments: Iterable[Segment], translate: Tran
 
 
 def translate_passages(passages: Sequence[Passage], translate: Translate) -> list[Passage]:
-    units: list[Passage] = []
+    """Each passage's translation, with all of its markup."""
+    units: list[Unit] = []
 
-    def note(unit: Passage) -> Passage:
-        units.append(unit)
-        return unit
+    def note(passage: Passage) -> Passage:
+        units.append(Unit(passage))
+        return passage
 
     for passage in passages:
         _change_units(passage, note)
-    translations = iter(_translate_units(units, translate))
+    if units:
+        _translate_units(units, translate)
+    translations = (unit.translation or unit.passage for unit in units)
     return [_change_units(passage, lambda _: next(translations)) for passage in passages]
+
+
+def _translate_units(units: list[Unit], translate: Translate) -> None:
+    known: dict[str, str] = {}
+
+    def learn(texts: Iterable[str]) -> None:
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        sources = list(filter(has_letters, new))
+        known.update(zip(new, new, strict=True))  # a text without letters, or whose translation is empty, is kept
+        for source, output in zip(sources, translate(sources) if sources else [], strict=True):
+            known[source] = one_line(output) or source
+
+    def seal(pairs: list[tuple[Unit, Markup]]) -> None:
+        contents = translate_passages([pair.content for _, pair in pairs], translate)
+        for (unit, pair), content in zip(pairs, contents, strict=True):
+            unit.seal(pair, content)
+
+    waiting = units
+    for _ in range(ATTEMPTS):
+        learn(text for unit in waiting for text in unit.texts())
+        for unit in waiting:
+            unit.attempt(known)
+        waiting = [unit for unit in waiting if unit.lost]
+        seal([(unit, pair) for unit in waiting for pair in unit.lost])
+    failed = [unit for unit in units if unit.translation is None]
+    seal([(unit, pair) for unit in failed for pair in unit.open_pairs()])
+    learn(text for unit in failed for text in unit.pieces())
+    for unit in failed:
+        unit.translation = unit.from_pieces(known)
 
 
 def _change_units(passage: Passage, change: Callable[[Passage], Passage]) -> Passage:
     """Put `change(unit)` in place of each unit: words between breaks, without the spaces and marks around them."""
     result: Passage = []
-    for breaks, group in groupby(passage, _breaks):
-        parts = list(group)
-        if breaks or not any(isinstance(part, str) and _LETTER.search(part) for part in parts):
-            for part in parts:  # such as a row of links, or a paragraph that is all in bold
-                is_text = isinstance(part, str)
-                result.append(part if is_text else replace(part, content=_change_units(part.content, change)))
-        else:
+    for parts in _between_breaks(passage):
+        if any(isinstance(part, str) and has_letters(part) for part in parts):
             before, unit, after = _trim(parts)
             result += [*before, *change(unit), *after]
+            continue
+        for part in parts:  # such as a row of links, or a paragraph that is all in bold
+            result.append(part if isinstance(part, str) else replace(part, content=_change_units(part.content, change)))
     return joined(result)
 
 
-def _breaks(part: str | Markup) -> bool:
-    return any(markup.kind is Kind.BREAK for markup in markup_in([part]))
+def _between_breaks(passage: Passage) -> Iterator[Passage]:
+    """The passage in stretches, of which each break is one. A mark after a full stop is a break too."""
+    parts: Passage = []
+    for part in passage:
+        after_sentence = parts and isinstance(parts[-1], str) and _SENTENCE_END.search(parts[-1][-3:])
+        breaks = any(markup.kind is Kind.BREAK for markup in markup_in([part]))
+        if breaks or (after_sentence and isinstance(part, Markup) and is_silent(part)):
+            yield from (parts, [part])
+            parts = []
+        else:
+            parts.append(part)
+    yield parts
 
 
 def _trim(parts: Passage) -> tuple[Passage, Passage, Passage]:
     """What stands before a unit, the unit, and what stands after it."""
     inside = [
-        index
-        for index, part in enumerate(parts)
-        if text_of([part]).strip() or any(markup.kind in (Kind.WORD, Kind.ARGUMENT) for markup in markup_in([part]))
+        index for index, part in enumerate(parts) if (part.strip() if isinstance(part, str) else not is_silent(part))
     ]
     before, unit, after = parts[: inside[0]], parts[inside[0] : inside[-1] + 1], parts[inside[-1] + 1 :]
     if isinstance(first := unit[0], str):
@@ -88,79 +118,3 @@ def _trim(parts: Passage) -> tuple[Passage, Passage, Passage]:
         unit[-1] = last.rstrip()
         after.insert(0, last.removeprefix(last.rstrip()))
     return before, joined(unit), after
-
-
-def _translate_units(units: list[Passage], translate: Translate) -> list[Passage]:
-    sources = [_one_line(_with_placeholders(unit, count(1))) for unit in units]
-    outputs = _translate_texts(sources, translate)
-    found = [
-        unit if outputs[source] == source else _from_placeholders(outputs[source], unit)
-        for unit, source in zip(units, sources, strict=True)
-    ]
-    failed = [unit for unit, translation in zip(units, found, strict=True) if translation is None]
-    pieces = _translate_texts((_one_line(text) for unit in failed for text in _strings(unit)), translate)
-    return [translation or _in_pieces(unit, pieces) for unit, translation in zip(units, found, strict=True)]
-
-
-def _translate_texts(texts: Iterable[str], translate: Translate) -> dict[str, str]:
-    """Each different text's translation, on one line. A text that comes back empty is kept."""
-    sources = [text for text in dict.fromkeys(texts) if _LETTER.search(text)]
-    outputs = translate(sources) if sources else []
-    return {source: _one_line(output) or source for source, output in zip(sources, outputs, strict=True)}
-
-
-def _one_line(text: str) -> str:
-    return re.sub(r"[ \t\r\n]+", " ", _WRAP_IN_UNSPACED.sub("", _CONTROL.sub(" ", text))).strip()
-
-
-def _with_placeholders(unit: Passage, numbers: Iterator[int]) -> str:
-    text = ""
-    for part in unit:
-        if isinstance(part, str):
-            text += part
-        elif part.kind is Kind.PAIR:
-            number = next(numbers)
-            text += f"<{number}>{_with_placeholders(part.content, numbers)}</{number}>"
-        else:
-            text += f"<{next(numbers)}/>"
-    return text
-
-
-def _from_placeholders(output: str, unit: Passage) -> Passage | None:
-    """The output with the unit's markup put back, or None if any of it is lost, doubled or misplaced."""
-    originals = list(markup_in(unit))
-    if not originals:
-        return [output]
-    expected = _PLACEHOLDER.findall(_with_placeholders(unit, count(1)))
-    if sorted(_PLACEHOLDER.findall(output)) != sorted(expected) or _PLACEHOLDER.search(text_of(unit)):
-        return None
-    found = nest(tokenize(output, _PLACEHOLDER))
-    if any(markup.kind is Kind.BREAK for markup in markup_in(found)):  # tags that cross
-        return None
-    numbered = {markup.opening: int(markup.opening.strip("</>")) - 1 for markup in markup_in(found)}
-    arguments = [index for index in numbered.values() if originals[index].kind is Kind.ARGUMENT]
-    if arguments != sorted(arguments):
-        return None
-    for markup in markup_in(found):
-        original = originals[numbered[markup.opening]]
-        if len(list(markup_in(markup.content))) != len(list(markup_in(original.content))):
-            return None
-        if text_of(original.content).strip() and not text_of(markup.content).strip():
-            return None
-        markup.kind, markup.opening, markup.closing = original.kind, original.opening, original.closing
-    return found
-
-
-def _strings(passage: Passage) -> Iterator[str]:
-    for part in passage:
-        yield from [part] if isinstance(part, str) else _strings(part.content)
-
-
-def _in_pieces(passage: Passage, translations: dict[str, str]) -> Passage:
-    """The passage with each string translated by itself, and the markup where it was."""
-    return [
-        part.replace(part.strip(), translations.get(_one_line(part), part.strip()))
-        if isinstance(part, str)
-        else replace(part, content=_in_pieces(part.content, translations))
-        for part in passage
-    ]

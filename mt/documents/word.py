@@ -1,9 +1,10 @@
 """Word documents: every paragraph of the body, tables, text boxes, headers, footers and notes."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
 from copy import deepcopy
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -11,6 +12,7 @@ from mt.documents.markup import Kind, Markup, Passage, Translate, joined
 from mt.documents.office import KEEP_SPACES, Element, damaged, open_package, read_part, write_package
 from mt.documents.passages import translate_passages
 
+FIELD_RUNS = 100  # a longer field is translated in pieces
 _TEXT_PART = re.compile(r"word/(document|header|footer|footnotes|endnotes)\d*\.xml")
 _CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "sdt", "sdtContent", "customXml"}  # these hold runs
 _PROPERTIES = {"pPr", "rPr", "sdtPr", "sdtEndPr", "smartTagPr", "customXmlPr"}
@@ -21,11 +23,24 @@ _KINDS = {"oMath": Kind.WORD, "fldSimple": Kind.WORD, "sym": Kind.WORD} | dict.f
 )
 
 
-class _Wrapper(NamedTuple):
-    """What a piece of markup stands for."""
+class _Container(NamedTuple):
+    """A paragraph, or something in one that holds runs, such as a link."""
 
-    element: Element | None  # a container, or something without text; None for text that only differs in its style
-    run: Element | None  # a run in the style of its text, or the run that held it
+    element: Element
+    plain_run: Element | None  # a run in the style of its unmarked text
+
+
+class _Styled(NamedTuple):
+    """Text in another style than the rest of its container."""
+
+    run: Element
+
+
+class _Kept(NamedTuple):
+    """Something without text to translate."""
+
+    elements: list[Element]
+    run: Element | None = None  # the run that held it, where it cannot stand without one
 
 
 def translate_docx(path: Path, output: BinaryIO, translate: Translate) -> None:
@@ -57,19 +72,8 @@ def _name(element: Element) -> str:
 
 
 def _read(container: Element) -> Markup:
-    """A paragraph or a link. Its commonest style counts as plain text, and any other as markup."""
-    pieces: list[tuple[Element | None, str | Markup]] = []  # each with its run, if it is text
-    for child in _content(container):
-        if _name(child) in _CONTAINERS:
-            pieces.append((None, _read(child)))
-        elif _name(child) != "r":
-            pieces.append((None, Markup(_KINDS.get(_name(child), Kind.MARK), _Wrapper(child, None))))
-        else:
-            for item in _content(child):
-                if _name(item) in ("t", "noBreakHyphen"):
-                    pieces.append((child, item.text or "" if _name(item) == "t" else "-"))
-                else:
-                    pieces.append((None, Markup(_KINDS.get(_name(item), Kind.MARK), _Wrapper(item, child))))
+    """A container as a pair. Text without a style, or else in its commonest one, is unmarked."""
+    pieces = list(_pieces(container))
     lengths: Counter[str | None] = Counter()
     for run, piece in pieces:
         if isinstance(piece, str):
@@ -79,12 +83,51 @@ def _read(container: Element) -> Markup:
     plain_run = None
     for style, group in groupby(pieces, lambda piece: _style(piece[0])):
         runs, content = zip(*group, strict=True)
-        if style in (None, plain):
+        if style is None:
             passage += content
-            plain_run = runs[0] if style == plain else plain_run
+        elif style == plain:
+            passage += content
+            plain_run = runs[0]
         else:
-            passage.append(Markup(Kind.PAIR, _Wrapper(None, runs[0]), content=joined(content)))
-    return Markup(Kind.PAIR, _Wrapper(container, plain_run), content=joined(passage))
+            passage.append(Markup(Kind.PAIR, _Styled(runs[0]), content=joined(content)))
+    return Markup(Kind.PAIR, _Container(container, plain_run), content=joined(passage))
+
+
+def _pieces(container: Element) -> Iterator[tuple[Element | None, str | Markup]]:
+    """Each text with its run, and all else with None."""
+    children = deque(_content(container))
+    while children:
+        if field := _field(children):
+            yield None, Markup(Kind.WORD, _Kept([children.popleft() for _ in field]))
+            continue
+        child = children.popleft()
+        if _name(child) in _CONTAINERS:
+            yield None, _read(child)
+        elif _name(child) != "r":
+            yield None, Markup(_KINDS.get(_name(child), Kind.MARK), _Kept([child]))
+        else:
+            for item in _content(child):
+                if _name(item) == "t":
+                    yield child, item.text or ""
+                elif _name(item) == "noBreakHyphen":
+                    yield child, "-"
+                else:
+                    yield None, Markup(_KINDS.get(_name(item), Kind.MARK), _Kept([item], child))
+
+
+def _field(children: deque[Element]) -> list[Element]:
+    """The first runs, if they are a whole field whose text Word computes: a page number, a reference, a citation."""
+    runs, depth = [], 0
+    for run in islice(children, FIELD_RUNS):
+        marks = [mark.get(_tag("fldCharType", mark)) for mark in run.iterfind("{*}fldChar")]
+        depth += marks.count("begin") - marks.count("end")
+        if not runs and (depth < 1 or run.find("{*}t") is not None):
+            break
+        runs.append(run)
+        if depth == 0:
+            code = "".join(text.text or "" for run in runs for text in run.iterfind("{*}instrText"))
+            return [] if "HYPERLINK" in code else runs
+    return []
 
 
 def _content(element: Element) -> list[Element]:
@@ -103,32 +146,32 @@ def _style(run: Element | None) -> str | None:
     return "".join(f"{name}{values}" for name, values in settings if values or name != "rFonts")
 
 
-def _fill(wrapper: _Wrapper, passage: Passage) -> Element:
-    """Put the passage in place of a container's content."""
-    container = wrapper.element
-    for child in list(container):
+def _fill(container: _Container, passage: Passage) -> Element:
+    """Put the passage in place of the container's content."""
+    element = container.element
+    for child in list(element):
         if _name(child) not in _PROPERTIES:
-            container.remove(child)
-    container.extend(_elements(passage, wrapper.run, container))
-    return container
+            element.remove(child)
+    element.extend(list(_elements(passage, container.plain_run, element)))
+    return element
 
 
-def _elements(passage: Passage, styled: Element | None, container: Element) -> list[Element]:
-    elements = []
+def _elements(passage: Passage, styled: Element | None, container: Element) -> Iterator[Element]:
     for part in passage:
         if isinstance(part, str):
             text = container.makeelement(_tag("t", container), KEEP_SPACES)
             text.text = part
-            elements.append(_run(text, styled, container))
-        elif part.opening.element is None:
-            elements += _elements(part.content, part.opening.run, container)
-        elif part.kind is Kind.PAIR:
-            elements.append(_fill(part.opening, part.content))
-        elif part.opening.run is None:
-            elements.append(part.opening.element)
-        else:
-            elements.append(_run(part.opening.element, part.opening.run, container))
-    return elements
+            yield _run(text, styled, container)
+            continue
+        match part.opening:
+            case _Container():
+                yield _fill(part.opening, part.content)
+            case _Styled(run):
+                yield from _elements(part.content, run, container)
+            case _Kept(elements, None):
+                yield from elements
+            case _Kept([element], run):
+                yield _run(element, run, container)
 
 
 def _run(content: Element, styled: Element | None, container: Element) -> Element:
