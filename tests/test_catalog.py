@@ -3,16 +3,20 @@
 import gzip
 import hashlib
 import io
+import shutil
+import ssl
+import subprocess
 import threading
 import zipfile
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import certifi
 import pytest
 from helpers import CORPORA, free_port, needs_corpora, toy_pairs, write_table, write_translation2019zh
 
 from mt import UserError
-from mt.data import catalog
+from mt.data import catalog, download
 from mt.data.download import fetch, sha256_of
 from mt.data.prepare import DataSettings, prepare
 from mt.data.readers import ReadOptions
@@ -25,17 +29,27 @@ ZH_EN, DE_EN = Direction("zh", "en"), Direction("de", "en")
 
 @pytest.fixture(autouse=True)
 def served(monkeypatch):
-    """Path -> content, of a server that stands in for every publisher. A path with "cut" in it breaks off."""
+    """Path -> content, of a server that stands in for every publisher.
+
+    A list holds the answers to successive requests: contents, statuses, paths to redirect to, or None to break off.
+    """
     files = {}
+    monkeypatch.setattr(download, "RETRY_WAITS", (0, 0, 0))
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            if self.path not in files:
-                return self.send_error(404)
+            answer = files.get(self.path, 404)
+            answer = answer.pop(0) if isinstance(answer, list) else answer
+            if isinstance(answer, int):
+                return self.send_error(answer)
+            if isinstance(answer, str):
+                self.send_response(302)
+                self.send_header("Location", answer)
+                return self.end_headers()
             self.send_response(200)
-            self.send_header("Content-Length", len(files[self.path]) + 100 * ("cut" in self.path))
+            self.send_header("Content-Length", len(answer) if answer else 100)
             self.end_headers()
-            return self.wfile.write(files[self.path])
+            return self.wfile.write(answer or b"half")
 
         def log_message(self, *_):
             pass
@@ -75,14 +89,44 @@ def test_pinned_checksums_are_the_publishers():
 
 
 @pytest.mark.parametrize(
-    ("name", "sha256", "cause"),
-    [("a.gz", "0" * 64, "checksum"), ("cut.gz", None, "early"), ("a.zip", None, "zip file")],
+    ("name", "answers", "cause"),
+    [
+        ("a.gz", [b"<html>Please log in</html>"], "checksum"),
+        ("a.zip", [b"<html>Please log in</html>"], "zip file"),
+        ("a.gz", [None] * 4, "closed"),
+        ("a.gz", [403], "status 403"),
+    ],
 )
-def test_bad_download_leaves_nothing(served, tmp_path, name, sha256, cause):
-    served[f"/{name}"] = b"<html>Please log in</html>"
+def test_bad_download_leaves_nothing(served, tmp_path, name, answers, cause):
+    served[f"/{name}"] = list(answers)
     with pytest.raises(UserError, match=cause):
-        fetch(f"{catalog.OPUS_URL}/{name}", tmp_path / name, sha256)
-    assert not list(tmp_path.iterdir())
+        fetch(f"{catalog.OPUS_URL}/{name}", tmp_path / name, "0" * 64 if cause == "checksum" else None)
+    assert not list(tmp_path.iterdir()) and not served[f"/{name}"]
+
+
+def test_download_is_tried_again_and_follows_redirects(served):
+    served |= {"/a": [503, None, 429, "/b"], "/b": b"whole"}
+    assert fetch(f"{catalog.OPUS_URL}/a", Path("a")).read_bytes() == b"whole"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_download_needs_no_root_certificates_from_the_system(monkeypatch):
+    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out root -subj /CN=test"
+    subprocess.run(
+        ["openssl", *make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("root", "key")
+    monkeypatch.setattr(download, "RETRY_WAITS", ())
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"https://127.0.0.1:{server.server_port}/root"
+        with pytest.raises(UserError, match="certificate"):
+            fetch(url, Path("copy"))
+        monkeypatch.setattr(certifi, "where", lambda: "root")
+        assert fetch(url, Path("copy")).read_bytes() == Path("root").read_bytes()
+        server.shutdown()
 
 
 def test_offline_error_says_which_files_to_put_where(monkeypatch, command):
@@ -109,12 +153,29 @@ def test_chinese_falls_back_on_tatoeba_and_evaluation_gets_the_same_split(served
     assert len(tuning.valid) == 5 and not set(tuning.valid) & set(pairs) and test.seen_by(tuning.folder) == 0
 
 
-def test_opus_corpus_under_whichever_code_it_uses(served):
-    served["/OPUS-TED2020/v1/moses/en-zh_CN.txt.zip"] = opus_zip(
-        "TED.en-zh_CN", ("zh_CN", "en"), toy_pairs("zh-en", 20)
-    )
-    assert read_test_set("opus:TED2020:v1", ZH_EN, ReadOptions()).sources == [zh for zh, _ in toy_pairs("zh-en", 20)]
-    for name, message in (("opus:TED2020:v9", "OPUS has no"), ("opus:../x:v1", "opus:NAME:VERSION")):
+@pytest.mark.parametrize(
+    ("corpus", "codes", "language", "chosen"),
+    [
+        ("TED2020:v1", ["zh", "zh_cn", "zh_tw"], "zh", "zh_cn"),
+        ("TED2020:v1", ["zh", "zh_cn", "zh_tw"], "zh-Hant", "zh_tw"),
+        ("OpenSubtitles:v2024", ["zh_CN", "zh_TW"], "zh", "zh_CN"),
+        ("OpenSubtitles:v2024", ["zh_CN", "zh_TW"], "zh-Hant", "zh_TW"),
+        ("News-Commentary:v16", ["zh"], "zh", "zh"),
+    ],
+)
+def test_opus_corpus_under_whichever_code_it_uses(served, corpus, codes, language, chosen):
+    for code in codes:
+        content = opus_zip(f"Corpus.en-{code}", (code, "en"), [("好。", code)])
+        served[f"/OPUS-{corpus.replace(':', '/')}/moses/en-{code}.txt.zip"] = content
+    for _ in ("downloaded", "on disk"):
+        assert read_test_set(f"opus:{corpus}", Direction("en", language), ReadOptions()).sources == [chosen]
+        served.clear()
+
+
+def test_teds_cantonese_file_is_never_taken_for_mandarin():
+    Path("data/opus/TED2020/v1").mkdir(parents=True)
+    Path("data/opus/TED2020/v1/en-zh.txt.zip").write_bytes(opus_zip("TED2020.en-zh", ("zh", "en"), [("係。", "Yes.")]))
+    for name, message in (("opus:TED2020:v1", "OPUS has no en-zh_cn"), ("opus:../x:v1", "opus:NAME:VERSION")):
         with pytest.raises(UserError, match=message):
             catalog.find_corpus(name, ZH_EN)
 

@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
 from mt.console import say
-from mt.data.download import fetch
+from mt.data.download import NotPublished, fetch
 from mt.data.readers import Part, ReadOptions, find_parts, read_pairs
 from mt.errors import UserError
 from mt.languages import Direction
@@ -26,7 +27,9 @@ MULTI30K_FILES = {
     "test_2016_flickr.en.gz": "611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9",
 }
 OPUS_URL = "https://object.pouta.csc.fi"
-OPUS_CODES = {"zh": ("zh", "zh_CN", "cmn"), "zh-Hant": ("zh_TW",)}  # each corpus uses one of these
+# Each corpus uses one of these. Plain "zh" comes last: beside a more exact code, it is some other Chinese.
+OPUS_CODES = {"zh": ("zh_cn", "zh_CN", "zhs", "cmn", "zh"), "zh-Hant": ("zh_tw", "zh_TW", "zht")}
+OPUS_NOT_MANDARIN = {"ted2020": "zh"}  # it appears to be Cantonese, so not even a copy on disk is used
 TATOEBA_VERSION = "v2023-04-12"
 TRANSLATION2019ZH_URL = "https://drive.google.com/file/d/1EX8eE5YWBxCaohBO8Fh4e2j3b9C2bTVQ"
 TRANSLATION2019ZH_VALID_ROWS = 3200
@@ -128,17 +131,13 @@ def _opus(name: str, direction: Direction) -> Corpus:
         raise UserError(f"'{name}' is not an OPUS corpus: write opus:NAME:VERSION, such as opus:TED2020:v1.")
     corpus, version = match.groups()
     folder = data_folder() / "opus" / corpus / version
-    names = [_opus_file(*codes) for codes in product(*(OPUS_CODES.get(code, (code,)) for code in direction))]
-    errors = []
+    candidates = product(*(OPUS_CODES.get(code, (code,)) for code in direction))
+    names = [_opus_file(*codes) for codes in candidates if OPUS_NOT_MANDARIN.get(corpus.lower()) not in codes]
     for file in sorted(names, key=lambda file: not (folder / file).exists()):
-        try:
+        with suppress(NotPublished):
             path = fetch(f"{OPUS_URL}/OPUS-{corpus}/{version}/moses/{file}", folder / file)
             return Corpus(name, "through OPUS; see the LICENSE in its zip file", [Rows((path,))], undivided=True)
-        except UserError as error:
-            if getattr(error.__cause__, "code", None) != 404:
-                raise
-            errors.append(file)
-    raise UserError(f"OPUS has no {' or '.join(errors)} in {corpus} {version}: check the name at opus.nlpl.eu.")
+    raise UserError(f"OPUS has no {' or '.join(names)} in {corpus} {version}: check the name at opus.nlpl.eu.")
 
 
 def _opus_file(*codes: str) -> str:
