@@ -16,6 +16,7 @@ lint: .venv/.dev
 	$(BIN)/python -m mypy
 
 .venv/.demo: requirements.txt
+	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -r requirements.txt
 	@echo installed > $@

@@ -1,6 +1,7 @@
 """The package as users get it, and the walk-through in its docs."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -8,7 +9,9 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
+import check_platform
 import pandas as pd
 import pytest
 from gradio_client import Client
@@ -63,6 +66,47 @@ def test_every_command_in_the_docs_parses():
     assert len(lines) > 20
     for script, arguments in lines:
         assert _parser(commands[script]).parse_args(shlex.split(arguments, comments=True)).run
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "release", "python", "problem"),
+    [
+        ("Linux", "x86_64", "2.28", (3, 11), ""),
+        ("Linux", "aarch64", "2.36", (3, 14), ""),
+        ("Linux", "x86_64", "2.17", (3, 12), "glibc 2.28"),
+        ("Linux", "x86_64", "", (3, 12), "glibc 2.28"),
+        ("Linux", "x86_64", "2.36", (3, 10), "3.11 to 3.14"),
+        ("Darwin", "arm64", "14", (3, 13), ""),
+        ("Darwin", "arm64", "26.1", (3, 15), "3.11 to 3.14"),
+        ("Darwin", "arm64", "13.6.1", (3, 13), "macOS 14"),
+        ("Darwin", "x86_64", "15.0", (3, 13), "Intel Macs"),
+        ("Windows", "AMD64", "win-amd64", (3, 12), ""),
+        ("Windows", "AMD64", "win32", (3, 12), "64-bit"),
+    ],
+)
+def test_platform_without_wheels_is_named(monkeypatch, system, machine, release, python, problem):
+    platform = SimpleNamespace(
+        system=lambda: system,
+        machine=lambda: machine,
+        mac_ver=lambda: (release,),
+        libc_ver=lambda: ("glibc", release),
+        python_version=lambda: "",
+    )
+    monkeypatch.setattr(check_platform, "platform", platform)
+    monkeypatch.setattr(check_platform, "sysconfig", SimpleNamespace(get_platform=lambda: release))
+    monkeypatch.setattr(check_platform, "sys", SimpleNamespace(version_info=python))
+    assert problem in check_platform.problem() and bool(check_platform.problem()) == bool(problem)
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_make_stops_before_pip_on_such_a_platform(tmp_path):
+    for name in ("Makefile", "requirements.txt", "scripts/check_platform.py"):
+        Path(name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, name)
+    Path("sitecustomize.py").write_text("import sys; sys.version_info = (3, 15, 0)")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    make = subprocess.run(["make", f"PYTHON={sys.executable}"], env=environment, capture_output=True, text=True)
+    assert make.returncode and "Python 3.11 to 3.14 is needed" in make.stderr and not Path(".venv").exists()
 
 
 def test_walk_through(command, tmp_path):
