@@ -13,9 +13,12 @@ from mt.languages import Direction
 from mt.limits import MAX_BEAM_SIZE
 from mt.search.beam import SearchSettings
 from mt.search.explain import Explanation, explain
+from mt.search.generate import GenerateSearch
 from mt.search.sentences import SentenceSearch
 from mt.storage.folder import Model, load_model
-from mt.storage.lookup import file_stamps, find_model
+from mt.storage.lookup import find_model
+from mt.storage.pretrained import Pretrained, load_pretrained
+from mt.storage.probe import Stamps, file_stamps, transformers_type
 from mt.text.glossary import Glossary
 from mt.text.pipeline import Sentence, TextPipeline
 from mt.text.quotes import with_marks
@@ -26,7 +29,12 @@ MAX_LENGTH_PENALTY = 5
 
 class Translator:
     def __init__(
-        self, model: Model, direction: Direction, exact: bool = False, raw: bool = False, length_penalty: float = 1.0
+        self,
+        model: Model | Pretrained,
+        direction: Direction,
+        exact: bool = False,
+        raw: bool = False,
+        length_penalty: float = 1.0,
     ) -> None:
         if not (isinstance(length_penalty, Real) and 0 <= length_penalty <= MAX_LENGTH_PENALTY):
             raise UserError(
@@ -35,15 +43,19 @@ class Translator:
         self.model, self.direction = model, direction
         self.exact, self.raw, self.length_penalty = exact, raw, float(length_penalty)
         self.folder: Path | None = None  # where the model is stored, if that is in our own format
-        self._origin: tuple[Path, tuple] | None = None  # the folder that it was loaded from, and its files at that time
-        self._index = model.info.directions.index(direction)
-        search = SentenceSearch(model, self._index, exact)
-        self._pipeline: RawPipeline | TextPipeline
-        if raw:
-            self._pipeline = RawPipeline(search, exact)
+        self._origin: tuple[Path, Stamps] | None = None  # the folder that it was loaded from, as it was then
+        search: GenerateSearch | SentenceSearch
+        if isinstance(model, Pretrained):
+            search = GenerateSearch(model)
+            rarity, marks, simplified = search.rarity, {}, True
         else:
+            self._index = model.info.directions.index(direction)
+            search = SentenceSearch(model, self._index, exact)
             rarity = model.tokenizer.side(direction.source).rarity
-            self._pipeline = TextPipeline(direction, search, rarity, model.info.marks, model.info.simplified, exact)
+            marks, simplified = model.info.marks, model.info.simplified
+        self._pipeline = (
+            RawPipeline(search, exact) if raw else TextPipeline(direction, search, rarity, marks, simplified, exact)
+        )
 
     @classmethod
     def load(
@@ -55,7 +67,7 @@ class Translator:
         raw: bool = False,
         length_penalty: float = 1.0,
     ) -> "Translator":
-        """Load a folder, a Marian model by its Hugging Face name, or by default the bundled model.
+        """Load a folder, a translation model by its Hugging Face name, or by default the bundled model.
 
         If `exact`, it computes in plain torch and float32, and prunes no hypothesis, which is many times slower.
         If `raw`, each text goes to the model as it is, and the output comes back as the model wrote it.
@@ -64,8 +76,13 @@ class Translator:
         direction = Direction.parse(str(direction))
         folder = find_model(model, direction)
         origin = folder.resolve(), file_stamps(folder)
-        translator = cls(load_model(folder, pick_device(device)), direction, exact, raw, length_penalty)
-        translator.folder, translator._origin = folder, origin
+        if transformers_type(folder):
+            loaded = load_pretrained(folder, str(model), direction, pick_device(device))
+            translator = cls(loaded, direction, exact, raw, length_penalty)
+        else:
+            translator = cls(load_model(folder, pick_device(device)), direction, exact, raw, length_penalty)
+            translator.folder = folder
+        translator._origin = origin
         return translator
 
     @property
@@ -96,7 +113,7 @@ class Translator:
     def explain(self, sentence: Sentence) -> Explanation | None:
         """The model's confidence and attention for a sentence's chosen translation. None if nothing was translated."""
         source, output = sentence.source, sentence.translations[0].text
-        if output == source or len(source + output) > 1500:
+        if isinstance(self.model, Pretrained) or output == source or len(source + output) > 1500:
             return None
         marks = self.model.info.marks.get(self.direction.source)
         return explain(self.model, self._index, with_marks(source, marks), output)
@@ -119,7 +136,7 @@ class Translator:
 
 
 @lru_cache(maxsize=4)
-def _from_folder(origin: tuple[Path, tuple], direction: Direction, *options: Any) -> Translator:
+def _from_folder(origin: tuple[Path, Stamps], direction: Direction, *options: Any) -> Translator:
     return Translator.load(direction, origin[0], *options)
 
 

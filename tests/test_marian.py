@@ -13,10 +13,11 @@ from helpers import CORPORA, needs_corpora, toy_pairs, translate_as_the_card_say
 from transformers import MarianConfig, MarianMTModel, MarianTokenizer
 
 from mt import Translator, UserError
-from mt.demo.model_registry import ModelRegistry
+from mt.demo.model_registry import OPUS_NAME, ModelRegistry
 from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
 from mt.model.packing import Tokens
+from mt.storage import lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 PAIRS = toy_pairs("en-zh", 700)
@@ -148,23 +149,32 @@ def test_hub_name_downloads_once_and_offline_is_explained(trained, monkeypatch, 
 
     with monkeypatch.context() as patch:
         patch.setattr(huggingface_hub, "hf_hub_download", download)
-        assert ModelRegistry([], False, None).choices(direction)[-1][1] == name
-        expected = ModelRegistry([], False, None).translator(direction, name).translate(SOURCES)
+        assert ModelRegistry([], False, None).model(direction, OPUS_NAME) == name
+        expected = ModelRegistry([], False, None).translator(direction, OPUS_NAME).translate(SOURCES)
     assert Translator.load("en-zh", name).translate(SOURCES) == expected
     with pytest.raises(UserError, match="not offered"):
-        ModelRegistry([], True, None).translator(direction, name)
+        ModelRegistry([], True, None).translator(direction, OPUS_NAME)
 
 
 def test_changed_folder_is_converted_again_and_damage_is_named(trained, tmp_path):
     folder = shutil.copytree(trained[0], tmp_path / "copy")
-    assert ModelRegistry([str(folder)], True, None).choices(Direction("en", "zh")) == [("copy", "copy")]
+    assert ModelRegistry([str(folder)], True, None).labels(Direction("en", "zh")) == {"copy": "copy"}
     Translator.load("en-zh", folder)
     (folder / "pytorch_model.bin").write_bytes(b"rubbish")
     with pytest.raises(UserError, match="not a whole Marian model"):
         Translator.load("en-zh", folder)
-    (folder / "config.json").write_text('{"model_type": "t5"}')
-    with pytest.raises(UserError, match="only Marian"):
-        Translator.load("en-zh", folder)
+
+
+def test_tied_checkpoint_with_a_wrong_output_layer_and_its_cached_copy(trained, tmp_path, monkeypatch):
+    folder, tokenizer, model = shutil.copytree(trained[0], tmp_path / "tc-big"), *trained[1:]
+    wrong = {"lm_head.weight": torch.randn_like(model.lm_head.weight)}
+    torch.save(model.state_dict() | wrong, folder / "pytorch_model.bin")
+    with monkeypatch.context() as patch:
+        patch.setattr(lookup, "CONVERSION", 1)
+        (lookup.find_model(folder, Direction("en", "zh")) / "model.safetensors").write_bytes(b"converted wrongly")
+    state = torch.get_rng_state()
+    assert_same_ids_and_logits(folder, "en-zh", tokenizer, model, *PAIRS[0], PREFIX)
+    assert torch.equal(state, torch.get_rng_state())
 
 
 def test_fine_tuned_marian_learns_and_exports(trained, command):

@@ -19,7 +19,7 @@ def run(options: argparse.Namespace) -> None:
     from mt.storage.lookup import default_model, find_model
 
     model = options.model or default_model(options.direction)
-    folder = find_model(model, options.direction)
+    folder = find_model(model, options.direction, ours=True)
     say(f"Model: {model}")
     export(folder, options.direction, options.format, options.output)
     say(f"Wrote {options.output}. Its README.md shows how to use it.")

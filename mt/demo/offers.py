@@ -13,8 +13,11 @@ from safetensors import SafetensorError, safe_open
 from mt.data.tokenizers import tokenizer_file
 from mt.errors import damaged
 from mt.languages import Direction
+from mt.model.config import ModelConfig
 from mt.storage.folder import WEIGHTS
 from mt.storage.info import CONFIG, ModelInfo
+from mt.storage.pretrained import read_languages
+from mt.storage.probe import transformers_type
 from mt.training.checkpoint import CHECKPOINT
 
 _INFO_TYPES = TypeAdapter(ModelInfo)
@@ -38,6 +41,8 @@ class Offer(NamedTuple):
 
 def checked_info(folder: Path) -> ModelInfo:
     """The folder's config, after the checks for damage that are quick. Loading the model makes the rest."""
+    if transformers_type(folder):  # of such a model, the page needs only the directions
+        return ModelInfo(read_languages(folder, str(folder)).directions(), ModelConfig(1, 0, 0, ()))
     info = ModelInfo.read(folder)
     try:
         _INFO_TYPES.validate_json(json.dumps(asdict(info)), strict=True)

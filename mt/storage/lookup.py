@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,7 +10,9 @@ from filelock import FileLock
 from mt.console import say
 from mt.errors import UserError
 from mt.languages import Direction
-from mt.storage.info import BUNDLED, CONFIG, RUNS, ModelInfo, models_in
+from mt.storage import hub
+from mt.storage.info import BUNDLED, RUNS, ModelInfo, models_in
+from mt.storage.probe import file_stamps, transformers_type
 
 OPUS_MT = {Direction.parse(pair): f"Helsinki-NLP/opus-mt-{pair}" for pair in ("zh-en", "en-zh", "de-en", "en-de")}
 ORIGIN = "origin.json"  # what a conversion was made from, and by which version
@@ -24,35 +25,35 @@ def default_model(direction: Direction) -> str:
     return str(next(usable, "bundled"))
 
 
-def find_model(model: str | Path | None, direction: Direction | None = None) -> Path:
-    """The folder of `bundled`, a path or a Hugging Face name, once it is known to hold the direction."""
+def find_model(model: str | Path | None, direction: Direction | None = None, ours: bool = False) -> Path:
+    """The folder of `bundled`, a path or a Hugging Face name, once it is known to hold the direction.
+
+    Unless `ours` forbids it, that may be a folder in transformers' format: see `transformers_type`.
+    """
     if model is None or model == "bundled":
         for folder, info in models_in(BUNDLED).items():
             if direction in info.directions:
                 return folder
         raise UserError(f"No model for {direction} is bundled: train one with train.py --direction {direction}.")
-    folder = Path(model).expanduser()
+    name, folder = str(model), Path(model).expanduser()
     if _is_hub_name(model):
-        return _converted(str(model), None, direction)
+        if _is_converted(name, None, direction) or transformers_type(hub.download_config(name)) == "marian":
+            return _converted(name, None, direction)
+        _check_pretrained(hub.download_settings(name), name, direction, ours)
+        return hub.download_weights(name)
     if not folder.is_dir():
         raise UserError(f"There is no model folder at {model}: name a run's folder, 'bundled' or a Hugging Face model.")
-    if kind := _transformers_type(folder):
-        _require_marian(kind, str(model))
-        return _converted(folder.resolve().name, folder.resolve(), direction)
+    if kind := transformers_type(folder):
+        is_export = (folder / "tokenizer.json").exists() and not (folder / "source.spm").exists()
+        if kind == "marian" and not is_export:  # our post-norm exports have Marian's layers, but not its tokenizer
+            return _converted(folder.resolve().name, folder.resolve(), direction)
+        _check_pretrained(folder, name, direction, ours)
+        return folder
     directions = ModelInfo.read(folder).directions
     if direction and direction not in directions:
         held = " and ".join(map(str, directions))
         raise UserError(f"{model} translates {held}, not {direction}: choose another direction or model.")
     return folder
-
-
-def file_stamps(folder: Path) -> tuple[tuple[str, int, int], ...]:
-    """The name, size and time of each file, which show whether the folder has changed."""
-    stamps = []
-    for path in sorted(folder.glob("[!.]*")):
-        with suppress(FileNotFoundError):  # a run may remove a file meanwhile
-            stamps.append((path.name, path.stat().st_size, path.stat().st_mtime_ns))
-    return tuple(stamps)
 
 
 def _is_hub_name(model: str | Path) -> bool:
@@ -61,62 +62,42 @@ def _is_hub_name(model: str | Path) -> bool:
     return bool(match and match[1] != RUNS.name and not Path(match[1]).exists())
 
 
-def _transformers_type(folder: Path) -> str | None:
-    with suppress(OSError, ValueError, AttributeError):  # reading it as ours then names the fault
-        return json.loads((folder / CONFIG).read_bytes()).get("model_type")
-    return None
-
-
-def _require_marian(kind: str | None, name: str) -> None:
-    if kind != "marian":
+def _check_pretrained(folder: Path, name: str, direction: Direction | None, ours: bool) -> None:
+    if ours:
         raise UserError(
-            f"{name} is a {kind or 'different'} model: of transformers' models, only Marian ones load here."
+            f"{name} is a {transformers_type(folder)} model, which can only translate and be scored here: "
+            "name one of our runs, 'bundled' or a Marian model such as OPUS-MT's."
         )
+    from mt.storage.pretrained import read_languages
+
+    languages = read_languages(folder, name)
+    if direction:
+        languages.check(direction)
 
 
-def _converted(name: str, source: Path | None, direction: Direction | None) -> Path:
+def _conversion(name: str, source: Path | None, direction: Direction | None) -> tuple[Path, str]:
+    """The converted model's folder, and what its ORIGIN says when it is up to date."""
     from huggingface_hub import cached_assets_path
 
     key = hashlib.sha256(ascii((str(source or name), direction)).encode()).hexdigest()[:16]
-    folder = cached_assets_path("transformer-mt", "converted", key)
     origin = json.dumps([CONVERSION, file_stamps(source) if source else name])
+    return cached_assets_path("transformer-mt", "converted", key), origin
+
+
+def _is_converted(name: str, source: Path | None, direction: Direction | None) -> bool:
+    folder, origin = _conversion(name, source, direction)
+    return (folder / ORIGIN).exists() and (folder / ORIGIN).read_text() == origin
+
+
+def _converted(name: str, source: Path | None, direction: Direction | None) -> Path:
+    folder, origin = _conversion(name, source, direction)
     with FileLock(folder / ".lock"):
-        if not (folder / ORIGIN).exists() or (folder / ORIGIN).read_text() != origin:
+        if not _is_converted(name, source, direction):
             from mt.storage.folder import save_model
             from mt.storage.marian import read_marian
 
             say(f"Converting {name}, once, into {folder}")
             (folder / ORIGIN).unlink(missing_ok=True)
-            save_model(read_marian(source or _download(name), name, direction), folder)
+            save_model(read_marian(source or hub.download_marian(name), name, direction), folder)
             (folder / ORIGIN).write_text(origin)
     return folder
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import errors, hf_hub_download
-
-    def fetch(*choices: str) -> Path:
-        """The first of these files that the repository has. Offline, the first that the cache has."""
-        failure: Exception | None = None
-        for file in choices:
-            try:
-                return Path(hf_hub_download(name, file)).parent
-            except errors.EntryNotFoundError as error:
-                failure = error
-        raise failure or FileNotFoundError
-
-    try:
-        folder = fetch(CONFIG)
-        _require_marian(_transformers_type(folder), name)
-        for file in ("tokenizer_config.json", "vocab.json", "source.spm", "target.spm"):
-            fetch(file)
-        if json.loads((folder / "tokenizer_config.json").read_bytes()).get("separate_vocabs"):
-            fetch("target_vocab.json")
-        return fetch("model.safetensors", "pytorch_model.bin")
-    except UserError:
-        raise
-    except Exception as error:  # besides its own, the hub's client passes on its HTTP library's errors
-        raise UserError(
-            f"Could not get {name} from huggingface.co ({type(error).__name__}): check the name and the connection, "
-            "or download it elsewhere and give its folder."
-        ) from error

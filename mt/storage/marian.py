@@ -16,20 +16,16 @@ from mt.model.transformer import Transformer
 from mt.storage.folder import Model
 from mt.storage.info import ModelInfo
 from mt.storage.names import TABLES, named_as_in_transformers
+from mt.storage.pretrained import from_pretrained, reading
 
 SCRIPT_TAGS = {"zh": "cmn_Hans", "zh-Hant": "cmn_Hant"}
 NOTICE = "Derived from {name}, whose licence applies to these weights too: see its own model card."
 
 
 def read_marian(folder: Path, name: str, direction: Direction | None) -> Model:
-    try:
+    with reading(name, "Marian"):
         direction = _direction(folder, name, direction)
         tokenizer, transformer = _tokenizer(folder, name, direction), _transformer(folder, name)
-    except UserError:
-        raise
-    except Exception as error:  # transformers passes on whatever its loaders of each format raise
-        cause = str(error).partition("\n")[0]
-        raise UserError(f"{name} is not a whole Marian model ({cause}): fetch or save it again.") from error
     if len(tokenizer) > transformer.config.vocab_size:
         raise UserError(f"{name} has more pieces in its vocabulary than in its weights: fetch or save it again.")
     transformer.output_mask[0, len(tokenizer.target) :] = False
@@ -45,9 +41,8 @@ def _direction(folder: Path, name: str, wanted: Direction | None) -> Direction:
     """The model's own languages. For one of a group of languages, such as `ROMANCE`, we take the user's word."""
     settings = _json(folder / "tokenizer_config.json")
     from_name = re.search(r"opus-mt-(?:tc-[a-z]+-)?(\w+)-(\w+)$", name)
-    codes = [
-        settings.get(key) or (from_name[n] if from_name else "") for n, key in ((1, "source_lang"), (2, "target_lang"))
-    ]
+    source, target = from_name.groups() if from_name else ("", "")
+    codes = [settings.get("source_lang") or source, settings.get("target_lang") or target]
     own = [_language(code) for code in codes]
     if not wanted and not all(own):
         raise UserError(
@@ -64,7 +59,8 @@ def _language(code: str) -> str:
 
 def _tokenizer(folder: Path, name: str, direction: Direction) -> MarianTokenizer:
     separate = _json(folder / "tokenizer_config.json").get("separate_vocabs", False)
-    vocabularies = [_json(folder / file) for file in ["vocab.json", "target_vocab.json"][: 1 + separate]]
+    files = ["vocab.json", "target_vocab.json"] if separate else ["vocab.json"]
+    vocabularies = [_json(folder / file) for file in files]
     pieces = []
     for vocabulary in vocabularies:
         by_id = {index: piece for piece, index in vocabulary.items()}
@@ -81,27 +77,25 @@ def _tokenizer(folder: Path, name: str, direction: Direction) -> MarianTokenizer
 def _transformer(folder: Path, name: str) -> Transformer:
     import transformers
 
-    # A class of transformers' own runs no code from the folder, and it opens a .bin file as weights only.
-    kind: Any = transformers.MarianMTModel
-    theirs, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
-    if missing := [key for key in report["missing_keys"] if "embed_positions" not in key]:
-        raise ValueError(f"it lacks {missing[0]}")
+    theirs = from_pretrained(transformers.MarianMTModel, folder)
     config, weights = theirs.config, theirs.state_dict()
     activation = config.activation_function.replace("silu", "swish")
     heads, feed_forward = config.encoder_attention_heads, config.encoder_ffn_dim
-    if activation not in ACTIVATIONS or (config.decoder_attention_heads, config.decoder_ffn_dim) != (
-        heads,
-        feed_forward,
-    ):
+    is_symmetric = config.decoder_attention_heads == heads and config.decoder_ffn_dim == feed_forward
+    if activation not in ACTIVATIONS or not is_symmetric:
         raise UserError(f"{name} has an unusual activation, or a decoder of other sizes than its encoder: use another.")
     if config.tie_word_embeddings:  # some checkpoints also hold an lm_head.weight, which is wrong
-        target = "model.shared.weight" if config.share_encoder_decoder_embeddings else TABLES[1]
-        weights |= dict.fromkeys(TABLES if config.share_encoder_decoder_embeddings else TABLES[1:], weights[target])
+        if config.share_encoder_decoder_embeddings:
+            weights |= dict.fromkeys(TABLES, weights["model.shared.weight"])
+        else:
+            weights[TABLES[2]] = weights[TABLES[1]]
     if not config.scale_embedding:  # ours always scales
         weights |= {table: weights[table] / config.d_model**0.5 for table in TABLES[:2]}
     tied = all(torch.equal(weights[table], weights[TABLES[0]]) for table in TABLES)
     layers = config.encoder_layers, config.decoder_layers
-    shape = Architecture(*layers, config.d_model, heads, feed_forward, "post", activation, tied)
+    shape = Architecture(
+        *layers, config.d_model, heads, feed_forward, norm="post", activation=activation, tied_embeddings=tied
+    )
     size, start = max(len(weights[table]) for table in TABLES), (config.decoder_start_token_id,)
     transformer = Transformer(ModelConfig(size, config.pad_token_id, config.eos_token_id, start, shape))
     for key, view in named_as_in_transformers(transformer).items():

@@ -51,7 +51,7 @@ def load_base(direction: Direction, options: dict[str, Any]) -> Base | None:
         raise UserError("A reference recipe trains from scratch: leave out --recipe or --init.")
     if fixed := [option for key, option in FIXED_BY_INIT.items() if key in options]:
         raise UserError(f"The model that --init names has its own sizes and pieces: leave out {' and '.join(fixed)}.")
-    folder = find_model(name, direction)
+    folder = find_model(name, direction, ours=True)
     model = load_model(folder, torch.device("cpu"))
     if options.get("both_directions") and model.tokenizer.start_id(direction.source) is None:
         raise UserError(f"{name} can only translate one way: leave out --both-directions.")

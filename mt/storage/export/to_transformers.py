@@ -25,7 +25,9 @@ outputs = tokenizer.batch_decode(model.generate(**inputs), skip_special_tokens=T
 
 def write(model: Model, direction: int, folder: Path) -> str:
     """Returns Python that translates `sentences` with the `folder`."""
-    as_transformers(model.transformer, direction).save_pretrained(folder)
+    theirs, (source, target) = as_transformers(model.transformer, direction), model.info.directions[direction]
+    theirs.config.task_specific_params = {f"translation_{source}_to_{target}": {}}
+    theirs.save_pretrained(folder)
     if isinstance(model.tokenizer, Subwords):
         as_fast_tokenizer(model.tokenizer).save_pretrained(folder)
         return USAGE.format(texts="sentences")
