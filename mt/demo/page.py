@@ -5,7 +5,7 @@ from pathlib import Path
 import gradio as gr
 from starlette.middleware import Middleware
 
-from mt.demo import limits
+from mt.demo import api, limits
 from mt.demo.evaluate_tab import EvaluateTab
 from mt.demo.guard import Guard
 from mt.demo.jobs import Jobs
@@ -52,7 +52,7 @@ def launch(
         css_paths=Path(__file__).with_name("style.css"),
         footer_links=["api"],
         max_file_size=limits.UPLOAD_BYTES,
-        app_kwargs={"middleware": [Middleware(Guard, uploads=uploads)]},
+        app_kwargs={"middleware": [Middleware(Guard, uploads=uploads)], "routes": api.routes(registry, auth)},
         state_session_capacity=1000,
         show_error=False,
         enable_monitoring=False,
