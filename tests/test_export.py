@@ -10,7 +10,7 @@ from mt import Translator
 from mt.data.readers import read_lines
 from mt.data.tokenizers.base import END_ID, PAD_ID
 from mt.data.tokenizers.subwords import Subwords
-from mt.demo.model_registry import examples
+from mt.demo.testsets import examples
 from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
 from mt.model.config import Architecture, ModelConfig

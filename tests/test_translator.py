@@ -9,7 +9,7 @@ import pytest
 from helpers import posix_only, run
 
 from mt import Translator, UserError
-from mt.demo.model_registry import examples
+from mt.demo.testsets import examples
 from mt.evaluation.scores import score
 from mt.languages import Direction
 from mt.search import sentences as searching
