@@ -17,9 +17,10 @@ outputs = Translator.load("{direction}", model=folder).translate(sentences)
 
 def describe_model(model: Model) -> str:
     shape, parameters = model.info.config.architecture, sum(p.numel() for p in model.transformer.parameters())
+    positions = {"sinusoidal": "", "learned": "learned positions, ", "none": "no positional encoding, "}
     return (
         f"{shape.encoder_layers}+{shape.decoder_layers} layers, width {shape.width}, {shape.norm}-norm, "
-        f"{model.info.config.vocab_size:,} pieces, {parameters / 1e6:.1f}M parameters"
+        f"{positions[shape.positions]}{model.info.config.vocab_size:,} pieces, {parameters / 1e6:.1f}M parameters"
     )
 
 
@@ -35,8 +36,9 @@ def write_card(folder: Path, model: Model, usage: str = "", history: str = "", m
     scores = ", ".join(f"{name} {bleu:.1f}" for name, bleu in info.validation_bleu.items())
     languages = ", ".join(f'"{language.partition("-")[0]}"' for language in (source, target))
     rows = [f"| {row['name']} | {row['pairs']:,} | {_weights(row)} | {row['terms']} |" for row in info.data]
+    licence = "license: other\n" if info.notice else ""
     blocks = [
-        f"---\nlanguage: [{languages}]\npipeline_tag: translation\n" + "license: other\n" * bool(info.notice) + "---",
+        f"---\nlanguage: [{languages}]\npipeline_tag: translation\n{licence}---",
         f"# {name_of(source)} {'↔' if len(info.directions) > 1 else '→'} {name_of(target)}",
         f"A Transformer from transformer-mt: {describe_model(model)}. {history}".strip(),
         info.base and f"It started from the model `{info.base}`.",

@@ -26,14 +26,14 @@ outputs = [target.decode(result.hypotheses[0]).replace("▁", " ") for result in
 
 
 @torch.no_grad()
-def write(model: Model, direction: int, folder: Path) -> str:
+def write(model: Model, direction_index: int, folder: Path) -> str:
     """Returns Python that translates `sentences` with the `folder`."""
     try:
         from ctranslate2 import specs
     except ModuleNotFoundError:
         raise UserError("This format needs the ctranslate2 package: pip install ctranslate2") from None
     transformer, config, shape = model.transformer, model.info.config, model.info.config.architecture
-    sides: list[Any] = [model.tokenizer.side(language) for language in model.info.directions[direction]]
+    sides: list[Any] = [model.tokenizer.side(language) for language in model.info.directions[direction_index]]
     source, target = sides
     activation = specs.Activation[shape.activation.replace("swish", "SWISH").upper()]
     layers = shape.encoder_layers, shape.decoder_layers
@@ -41,7 +41,7 @@ def write(model: Model, direction: int, folder: Path) -> str:
     _set_stack(spec.encoder, transformer.encoder, transformer.encoder_norm, shape.width)
     _set_stack(spec.decoder, transformer.decoder, transformer.decoder_norm, shape.width)
 
-    allowed, start = transformer.output_mask[direction], config.start_ids[direction]
+    allowed, start = transformer.output_mask[direction_index], config.start_ids[direction_index]
     rows = sorted({*allowed.nonzero()[:, 0].tolist(), start, target.vocabulary.index(UNKNOWN)})
     tables = transformer.tables
     spec.encoder.embeddings[0].weight = tables[0][: len(source)].numpy()

@@ -6,6 +6,7 @@ from typing import Any
 from mt.data.tokenizers.base import END_ID, PAD_ID, UNKNOWN_ID
 from mt.data.tokenizers.marian import MODELS, MarianTokenizer
 from mt.data.tokenizers.subwords import Subwords
+from mt.errors import UserError
 from mt.files import write_bytes, write_json
 from mt.model.transformer import Transformer
 from mt.storage.folder import Model
@@ -23,27 +24,32 @@ outputs = tokenizer.batch_decode(model.generate(**inputs), skip_special_tokens=T
 """
 
 
-def write(model: Model, direction: int, folder: Path) -> str:
+def write(model: Model, direction_index: int, folder: Path) -> str:
     """Returns Python that translates `sentences` with the `folder`."""
-    theirs, (source, target) = as_transformers(model.transformer, direction), model.info.directions[direction]
+    if (positions := model.info.config.architecture.positions) != "sinusoidal":
+        raise UserError(
+            f"transformers' Pegasus and Marian cannot hold --positions {positions}: export with --format ctranslate2."
+        )
+    source, target = model.info.directions[direction_index]
+    theirs = as_transformers(model.transformer, direction_index)
     theirs.config.task_specific_params = {f"translation_{source}_to_{target}": {}}
     theirs.save_pretrained(folder)
     if isinstance(model.tokenizer, Subwords):
         as_fast_tokenizer(model.tokenizer).save_pretrained(folder)
         return USAGE.format(texts="sentences")
     assert isinstance(model.tokenizer, MarianTokenizer)
-    _write_marian_tokenizer(model.tokenizer, model.info.directions[direction], folder)
+    _write_marian_tokenizer(model.tokenizer, model.info.directions[direction_index], folder)
     prefix = "".join(model.tokenizer.source.prefix)
     return USAGE.format(texts=f'["{prefix}" + sentence for sentence in sentences]' if prefix else "sentences")
 
 
-def as_transformers(transformer: Transformer, direction: int) -> Any:
+def as_transformers(transformer: Transformer, direction_index: int) -> Any:
     import transformers
 
     ours, shape = transformer.config, transformer.config.architecture
     kind: Any = transformers.PegasusForConditionalGeneration if shape.norm == "pre" else transformers.MarianMTModel
     tokens = {"pad_token_id": ours.pad_id, "eos_token_id": ours.end_id, "forced_eos_token_id": ours.end_id}
-    tokens["decoder_start_token_id"] = ours.start_ids[direction]
+    tokens["decoder_start_token_id"] = ours.start_ids[direction_index]
     config = kind.config_class(
         vocab_size=ours.vocab_size,
         d_model=shape.width,
@@ -61,7 +67,7 @@ def as_transformers(transformer: Transformer, direction: int) -> Any:
         **tokens,
     )
     theirs, weights = kind(config).eval(), named_as_in_transformers(transformer)
-    weights[BIAS] = weights[BIAS].masked_fill(~transformer.output_mask[direction], BANNED)
+    weights[BIAS] = weights[BIAS].masked_fill(~transformer.output_mask[direction_index], BANNED)
     given = theirs.state_dict()
     own = {name: given[name] for name in given if "embed_positions" in name}
     theirs.load_state_dict(own | weights | {name: weights[TABLES[0]] for name in given if "shared" in name})
