@@ -21,7 +21,8 @@ from mt.model.transformer import Transformer
 from mt.storage.export.to_transformers import as_fast_tokenizer, as_transformers
 from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
-from mt.training.recipe import Recipe, fit_recipe
+from mt.training.planning import fit_recipe
+from mt.training.recipe import Recipe
 
 VOCAB_SIZE, CORPUS_TOKENS = 16_000, 130_000_000  # about what translation2019zh gives
 WORDS = (

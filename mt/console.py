@@ -6,8 +6,15 @@ from typing import Any
 from tqdm import tqdm
 
 
+def _in_notebook() -> bool:
+    return "ipykernel" in sys.modules  # Jupyter, Colab, Kaggle and VS Code all run their cells in it
+
+
 def say(message: str) -> None:
-    (tqdm.write if sys.stderr.isatty() else print)(message, file=sys.stderr)
+    if sys.stderr.isatty() or _in_notebook():
+        tqdm.write(message, file=sys.stderr)  # above any bar
+    else:
+        print(message, file=sys.stderr)
 
 
 class _LoggedBar(tqdm):
@@ -21,6 +28,8 @@ class _LoggedBar(tqdm):
 def progress_bar(**options: Any) -> tqdm:
     if sys.stderr.isatty():
         return tqdm(leave=False, dynamic_ncols=True, **options)
+    if _in_notebook():  # a cell redraws a line of text too, and so needs no widgets
+        return tqdm(**{"leave": False, "ncols": 100, "mininterval": 0.5} | options)
     return _LoggedBar(**{"leave": False, "delay": 2, "mininterval": 10} | options)
 
 

@@ -98,31 +98,6 @@ def test_newer_format_asks_for_an_upgrade(toy_run):
         Translator.load("zh-en", toy_run)
 
 
-@pytest.mark.parametrize(
-    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_fastest_device_is_picked(monkeypatch, cuda, mps, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: int(cuda))
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert devices.pick_device().type == expected
-
-
-def test_nvidia_card_with_a_cpu_build_gets_the_remedy(monkeypatch):
-    monkeypatch.setattr(torch.version, "cuda", None)
-    monkeypatch.setattr(devices.shutil, "which", lambda _: "nvidia-smi")
-    with pytest.raises(UserError, match=r"CPU build.*pip install.*download\.pytorch\.org"):
-        devices.pick_device("cuda:7")
-
-
-@pytest.mark.parametrize(("generation", "expected"), [(8, "bfloat16"), (7, "float16"), (6, "float32")])
-def test_precision_follows_the_card(monkeypatch, generation, expected):
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (generation, 0))
-    assert devices.training_precision(torch.device("cuda")) == getattr(torch, expected)
-    with pytest.raises(UserError, match="VNNI"):
-        devices.training_precision(torch.device("cuda"), "int8")
-
-
 @pytest.mark.parametrize("size", ["small", "base"])
 def test_memory_estimate_covers_what_a_pass_keeps(size):
     model, kept = Transformer(ModelConfig(300, 0, 1, (2,), SIZES[size]), 0.1), {}

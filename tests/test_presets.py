@@ -10,8 +10,9 @@ from helpers import toy_pairs, write_table
 
 from mt import Translator
 from mt.data.tokenizers import words
+from mt.training.planning import fit_recipe
 from mt.training.presets import with_recipe
-from mt.training.recipe import Recipe, fit_recipe, options_of
+from mt.training.recipe import Recipe, options_of
 
 QUICK = ["--size", "tiny", "--data", "pairs.tsv"]
 

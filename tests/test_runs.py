@@ -20,8 +20,10 @@ from mt.training.checkpoint import load_checkpoint
 from mt.training.learner import Learner
 
 RUN = Path("runs/de-en")
-TRAIN = ["--direction", "de-en", "--data", "pairs.tsv", "--device", "cpu", "--dropout", 0.1, "--validate-every", 25]
+TRAIN = ["--direction", "de-en", "--data", "pairs.tsv", "--device", "cpu", "--dropout", 0.1]
+TRAIN += ["--layers", 1, 1, "--width", 32, "--heads", 2]
 RESUME = ["--direction", "de-en", "--resume", "--device", "cpu"]
+LOOPBACK = {"linux": {"GLOO_SOCKET_IFNAME": "lo"}, "darwin": {"GLOO_SOCKET_IFNAME": "lo0"}}.get(sys.platform, {})
 
 
 @pytest.fixture(autouse=True)
@@ -38,9 +40,9 @@ def saved_state():
 
 
 @posix_only
-def test_bit_identical_after_kills_and_signals(tmp_path):
-    options = [*TRAIN, "--max-steps", 120, "--save-every", 7]
-    run("train.py", *options, "--output", "straight", cwd=tmp_path)
+def test_bit_identical_after_kills_and_signals(command, tmp_path):
+    options = [*TRAIN, "--max-steps", 160, "--save-every", 7]
+    command("train", *options, "--output", "straight")
 
     process = start("train.py", *options, cwd=tmp_path)
     wait_for((RUN / "run.json").exists)  # before the first step, and before torch is even imported
@@ -55,14 +57,17 @@ def test_bit_identical_after_kills_and_signals(tmp_path):
         _, console = process.communicate()
         if number != signal.SIGKILL:
             assert process.returncode == 128 + number and "--output runs/de-en --resume" in console
-    run("train.py", *RESUME, cwd=tmp_path)
+    command("train", *RESUME)
 
     assert weights(RUN) == weights("straight") and not list(RUN.glob(".*.partial"))
     torch.testing.assert_close(load_checkpoint(RUN)[1], load_checkpoint(Path("straight"))[1], rtol=0, atol=0)
-    logs = [
-        pd.read_csv(Path(folder, "metrics.csv"))[["step", "train_loss", "valid_bleu"]] for folder in (RUN, "straight")
-    ]
-    pd.testing.assert_frame_equal(*logs)
+    for name, steps in (("metrics.csv", [50, 100, 150, 160]), ("steps.csv", list(range(1, 161)))):
+        resumed, straight = (
+            pd.read_csv(Path(folder, name)).drop(columns=["minutes", "tokens_per_second"], errors="ignore")
+            for folder in (RUN, "straight")
+        )
+        pd.testing.assert_frame_equal(resumed, straight)
+        assert resumed.step.tolist() == steps
 
 
 def test_full_disk_leaves_the_last_checkpoint_whole(command, monkeypatch):
@@ -87,14 +92,15 @@ def test_kill_between_checkpoint_and_best_weights_is_mended(command, monkeypatch
     assert weights(RUN) == weights("straight")
 
 
-def test_a_run_is_never_overwritten_shared_or_changed(command, data):
+def test_a_run_is_never_overwritten_shared_or_changed(command, data, monkeypatch):
+    monkeypatch.setattr("mt.training.run.LOCK_WAIT", 0)
     command("train", *TRAIN, "--max-steps", 2)
     before, resume = weights(RUN), ["train", *RESUME, "--output", RUN]
     assert "already holds a run" in command("train", *TRAIN, "--output", RUN, fails=True)
     with FileLock(RUN / ".lock"):
         assert "Another process" in command(*resume, fails=True)
     assert "began with size tiny" in command(*resume, "--size", "small", fails=True)
-    assert "began with" in command(*resume, "--both-directions", fails=True)
+    assert "began without --both-directions" in command(*resume, "--both-directions", fails=True)
     assert "trains de-en" in command(*resume, "--direction", "en-de", fails=True)
     data.rename("moved.tsv")
     write_table(data, "de-en", toy_pairs("de-en", 201))
@@ -113,8 +119,9 @@ def test_a_run_is_never_overwritten_shared_or_changed(command, data):
 @pytest.mark.parametrize("save_every", [1, 1000])
 def test_divergence_never_reaches_saved_weights(command, monkeypatch, save_every):
     step = Learner.step
-    monkeypatch.setattr(Learner, "step", lambda self, n, *rest: step(self, n, *rest[:2], rest[2] if n < 26 else 1e30))
-    assert "diverged" in command("train", *TRAIN, "--max-steps", 60, "--save-every", save_every, fails=True)
+    monkeypatch.setattr(Learner, "step", lambda self, n, *rest: step(self, n, *rest[:2], rest[2] if n < 51 else 1e30))
+    options = [*TRAIN, "--max-steps", 90, "--save-every", save_every]
+    assert "diverged" in command("train", *options, fails=True)
     for name in ("model.safetensors", "checkpoint.safetensors"):
         assert all(tensor.isfinite().all() for tensor in safetensors.torch.load_file(RUN / name).values())
 
@@ -130,18 +137,18 @@ def torchrun(*arguments, cwd, wait=True):
         "--master-port",
         free_port(),
     ]
-    # float32 throughout, since bfloat16 would round the two halves of a batch differently from the whole
-    environment = {"ONEDNN_MAX_CPU_ISA": "AVX2", "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    return (run if wait else start)(ROOT / "train.py", *arguments, cwd=cwd, python=launcher, env=environment)
+    return (run if wait else start)(ROOT / "train.py", *arguments, cwd=cwd, python=launcher, env=LOOPBACK)
 
 
-@posix_only
 @pytest.mark.parametrize("batch_tokens", [250, 16])  # at 16, a batch has a sentence for only one of the two
-def test_two_processes_make_the_update_of_one(tmp_path, batch_tokens):
-    options = [*TRAIN, "--dropout", 0, "--max-steps", 3, "--batch-tokens", batch_tokens]
-    run("train.py", *options, "--output", "one", cwd=tmp_path, env={"ONEDNN_MAX_CPU_ISA": "AVX2"})
-    _, console = torchrun(*options, "--output", "two", cwd=tmp_path)
-    assert console.count("Finished in") == 1 and "2 processes" in console
+def test_two_processes_make_the_update_of_one(command, monkeypatch, batch_tokens):
+    """`--processes` must do without a TCP store, whose server torch for Windows cannot start."""
+    monkeypatch.setattr(sys.modules["torch.distributed.rendezvous"], "TCPStore", None)
+    for name, value in (LOOPBACK | {"OMP_NUM_THREADS": "1"}).items():
+        monkeypatch.setenv(name, value)
+    options = ["train", *TRAIN, "--dropout", 0, "--max-steps", 3, "--batch-tokens", batch_tokens, "--exact"]
+    command(*options, "--output", "one")
+    assert "2 processes" in command(*options, "--output", "two", "--processes", 2)[1]
     (first, one), (second, two) = load_checkpoint(Path("one")), load_checkpoint(Path("two"))
     assert second.history[0]["train_loss"] == pytest.approx(first.history[0]["train_loss"], rel=1e-5)
     for name in one:
@@ -152,13 +159,15 @@ def test_two_processes_make_the_update_of_one(tmp_path, batch_tokens):
 
 @posix_only
 def test_two_processes_resume(tmp_path):
-    options = [*TRAIN, "--max-steps", 60, "--save-every", 5]
-    torchrun(*options, "--output", "straight", cwd=tmp_path)
+    """The time limit never binds, but it has the two processes time their steps and plan together."""
+    options = [*TRAIN, "--max-steps", 120, "--save-every", 5]
+    _, console = torchrun(*options, "--max-minutes", 10_000, "--output", "straight", cwd=tmp_path)
+    assert console.count("Finished in") == 1 and "2 processes" in console
     process = torchrun(*options, cwd=tmp_path, wait=False)
     wait_for(saved_state)
     process.terminate()
     process.communicate()
-    assert load_checkpoint(RUN)[0].step < 60
+    assert load_checkpoint(RUN)[0].step < 120
     torchrun(*RESUME, cwd=tmp_path)
     assert weights(RUN) == weights("straight")
 
@@ -174,4 +183,9 @@ def test_a_run_of_format_1_resumes(command):
     fields += "weight_decay warm_up batch_tokens seed epochs max_steps max_minutes validate_every patience save_every"
     record["recipe"] = {name: record["recipe"][name] for name in fields.split()}
     (RUN / "run.json").write_text(json.dumps(record))
+    position, tensors = load_checkpoint(RUN)
+    fields = "step epoch batch seconds overhead loss_sum tokens next_validation best_step stale history"
+    position = json.dumps({name: getattr(position, name) for name in fields.split()})
+    safetensors.torch.save_file(tensors, RUN / "checkpoint.safetensors", {"position": position})
+    assert "began without --width" in command("train", *RESUME, "--output", RUN, "--width", 64, fails=True)
     assert "Resuming from step 2" in command("train", *RESUME, "--output", RUN, "--max-steps", 4)[1]

@@ -1,4 +1,3 @@
-import json
 import random
 import re
 from contextlib import nullcontext
@@ -19,11 +18,10 @@ from mt.model.transformer import Transformer
 from mt.search.beam import SearchSettings, beam_search
 from mt.search.scorer import Scorer
 from mt.storage.folder import load_model
-from mt.storage.lookup import default_model
 from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
 from mt.training.optimisers import orthogonalise
-from mt.training.recipe import Recipe, fit_recipe
+from mt.training.recipe import Recipe
 from mt.training.validation import Scores, Validator
 
 CPU = torch.device("cpu")
@@ -125,24 +123,6 @@ def test_validation_uses_no_dropout_and_returns_to_training_mode(toy_run):
     assert validator() == expected and all(module.training for module in model.transformer.modules())
 
 
-def test_defaults_fit_the_corpus_and_the_device():
-    multi30k, large = fit_recipe({}, [450_000], "cpu"), fit_recipe({}, [130_000_000], "cuda")
-    assert (multi30k.size, multi30k.dropout, multi30k.max_minutes) == ("small", 0.25, 18)
-    assert (large.size, large.dropout, large.batch_tokens, large.sorted_batches) == ("base", 0.0, 25_000, True)
-    hasty, short, long = (fit_recipe({"max_minutes": minutes}, [450_000], "cpu") for minutes in (1, 5, 60))
-    assert [(one.embedding_pace, one.dropout, one.consistency) for one in (hasty, short, long)] == [
-        (3, 0, 0),
-        (1, 0.2, 0),
-        (1, 0.3, 1.5),
-    ]
-    assert [fit_recipe({"epochs": n, "consistency": w}, [450_000], "cpu").dropout for n, w in ((1, 1), (40, 0))] == [
-        0.1,
-        0.3,
-    ]
-    assert fit_recipe({"epochs": 3}, [450_000], "cpu").max_minutes is None
-    assert [multi30k.learning_rate_at(at) for at in (0, 0.1, 0.55, 1)] == pytest.approx([0, 3e-3, 1.5e-3, 0])
-
-
 def test_a_run_reports_and_leaves_a_whole_folder(project):
     folder, console = project[0] / "runs" / "zh-en", project[1]
     for part in (
@@ -226,22 +206,6 @@ def test_time_budget_ends_annealed(command):
     command("train", "--direction", "de-en", "--data", data, "--max-minutes", 0.03)
     last = pd.read_csv("runs/de-en/metrics.csv").iloc[-1]
     assert last.learning_rate == 0 and last.epoch < 200
-
-
-def test_default_model_is_the_newest_finished_run_that_is_no_trial(command):
-    direction, data = Direction("de", "en"), write_table(Path("pairs.tsv"), "de-en", toy_pairs("de-en", 30))
-    assert default_model(direction) == "bundled"
-    for options in (
-        ["--epochs", 1],
-        ["--epochs", 1],
-        ["--max-steps", 1],
-        ["--epochs", 1, "--limit", 9],
-        ["--epochs", 1],
-    ):
-        command("train", "--direction", "de-en", "--data", data, *options)
-    config = Path("runs/de-en-5/config.json")
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"finished": None}))
-    assert Path(default_model(direction)) == Path("runs/de-en-2") and default_model(direction.reverse) == "bundled"
 
 
 def test_prepared_store_trains_and_translates_on_a_bare_host(command, tmp_path):

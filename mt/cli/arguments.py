@@ -7,8 +7,9 @@ import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from mt import checks
 from mt.errors import UserError
 from mt.languages import Direction
 from mt.limits import MAX_BEAM_SIZE
@@ -22,35 +23,23 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"Error: {message.rstrip('.')}. See {self.prog} --help.\n")
 
 
-def number(kind: type, lowest: float, highest: float = 10**12) -> Callable[[str], float]:
-    """An argument type for an int or a float in this range."""
-
-    def parse(text: str) -> float:
+def _argument_type(check: checks.Check) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
         try:
-            if lowest <= kind(text) <= highest:
-                return kind(text)
-        except ValueError:
-            pass
-        span = f"of at least {lowest:g}" if highest == 10**12 else f"from {lowest:g} to {highest:g}"
-        noun = "whole number" if kind is int else "number"
-        raise argparse.ArgumentTypeError(f"'{text}' is not a {noun} {span}")
+            return check(text)
+        except UserError as error:
+            raise argparse.ArgumentTypeError(str(error)) from error
 
     return parse
 
 
-def _direction(text: str) -> Direction:
-    try:
-        return Direction.parse(text)
-    except UserError as error:
-        raise argparse.ArgumentTypeError(str(error)) from error
+def number(kind: type, lowest: float, highest: float = checks.UNBOUNDED) -> Callable[[str], float]:
+    """An argument type for an int or a float in this range."""
+    return _argument_type(checks.number(kind, lowest, highest))
 
 
-def _encoding(name: str) -> str:
-    try:
-        "a".encode(name)
-    except LookupError:
-        raise argparse.ArgumentTypeError(f"'{name}' is not an encoding: try utf-8, utf-16, gb18030 or cp1252") from None
-    return name
+_direction = _argument_type(Direction.parse)
+_encoding = _argument_type(checks.encoding)
 
 
 def add_direction(parser: argparse.ArgumentParser) -> None:

@@ -25,6 +25,7 @@ class ModelInfo:
     validation_bleu: dict[str, float] = field(default_factory=dict)  # by direction, with greedy search
     finished: str | None = None  # when the training run ended, in ISO 8601 and UTC
     trial: bool = False
+    weak: bool = False  # whether it had under half the bundled model's BLEU on its validation set
     # For the card. A model that starts from this one inherits the data and the notice.
     base: str | None = None  # the model that it started from
     embeddings: str | None = None  # the pretrained encoder that its embeddings started from
@@ -35,7 +36,7 @@ class ModelInfo:
     @property
     def is_default(self) -> bool:
         """Whether it may be used without being asked for."""
-        return bool(self.finished) and not self.trial
+        return bool(self.finished) and not (self.trial or self.weak)
 
     def write(self, folder: Path) -> None:
         directions = [str(direction) for direction in self.directions]

@@ -20,7 +20,7 @@ CONVERSION = 2  # raise it when `read_marian` changes its result, so that cached
 
 
 def default_model(direction: Direction) -> str:
-    """What commands and the page use: the newest finished run that is not a trial, else the bundled model."""
+    """What commands and the page use: the newest finished run that is no trial and not weak, else the bundled one."""
     usable = (folder for folder, info in models_in(RUNS).items() if direction in info.directions and info.is_default)
     return str(next(usable, "bundled"))
 

@@ -33,11 +33,13 @@ class Position:
     batch: int = 0  # within the epoch
     seconds: float = 0.0  # of training and validating
     overhead: float = 0.0  # the seconds before the first step
+    validation_seconds: float = 0.0  # of the last validation
     loss_sum: float = 0.0  # since the last validation, as are the tokens
     tokens: int = 0
     next_validation: float = 0.0  # in progress, from 0 to 1
     best_step: int | None = None
     stale: int = 0  # validations since the loss or BLEU was last at its best
+    extended_at: int = 0  # the step at which the run last got a higher limit
     history: list[dict[str, float]] = field(default_factory=list)  # a row for each validation
     stretches: list[Stretch] = field(default_factory=list)  # the rows of steps.csv
     stretch_length: int = 1  # in steps

@@ -1,25 +1,25 @@
 """The training loop: when to step, validate, save and stop."""
 
 import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from mt.data.batches import group_by_length, in_order, plan_epoch
 from mt.data.store import Store
 from mt.errors import UserError
 from mt.storage.folder import Model, is_finite, save_model
+from mt.storage.info import ModelInfo
 from mt.training.checkpoint import Position, Stretch, load_checkpoint, save_checkpoint
 from mt.training.learner import Learner
 from mt.training.progress import Progress
 from mt.training.records import TensorBoard, log_step, write_tables
-from mt.training.run import note_seconds_left
+from mt.training.run import finished_at, note_seconds_left
+from mt.training.schedule import COMPARED_PAIRS, epoch_batches, training_seconds
+from mt.training.signals import caught_signals
 from mt.training.validation import Scores, Validator
 
 VALIDATIONS = 20  # in a whole run, but no closer together than:
@@ -28,35 +28,31 @@ SAVE_SECONDS = 120
 REPORT_SECONDS = 10  # between writes of the tables and the time left, which the page reads
 LOOK_EVERY = 20  # steps: to fetch a loss is to wait for the GPU
 MAX_SKIPPED_STEPS = 10  # in a row, for a loss that is not finite
-CLOSING_SECONDS = 6  # of a time budget, left for the last validation, the plot and the examples
 
 
 class Loop:
     def __init__(self, folder: Path, model: Model, store: Store, learner: Learner, overhead: float) -> None:
-        self.folder, self.model, self.learner = folder, model, learner
+        self.folder, self.model, self.store, self.learner = folder, model, store, learner
         self.recipe, self.group = learner.recipe, learner.group
-        self.counts = [source.pairs for source in store.sources]
         self.validator = Validator(model, store.valid)
         self.position = Position(overhead=overhead, next_validation=1 / VALIDATIONS)
         if checkpoint := self.group.from_leader(lambda: load_checkpoint(folder)):
             self.position, tensors = checkpoint
             learner.restore(tensors)
-            self.group.from_leader(self._publish)  # a kill may have come between the checkpoint and the other files
-        self.batches = self._plan()
+        self.batches = epoch_batches(store, self.recipe, self.position.epoch)
+        if self._next_validation() < self.position.next_validation:  # only a higher limit sets the progress back
+            self._extend()
         self.skipped = 0
         self.pending: list[tuple[torch.Tensor, Stretch]] = []  # the steps whose losses are still on the device
-        self.board = TensorBoard(folder, self.position, enabled=self.group.leads)
-        self.reported_at = -np.inf
+        self.board = TensorBoard(folder, self.position)
         self.saved_at = self.position.seconds
+        self.reported_at = -np.inf
 
-    def _plan(self) -> list[tuple[int, np.ndarray]]:
-        return plan_epoch(self.counts, self.recipe.uses, self._group, [self.recipe.seed, self.position.epoch])
-
-    def _group(self, rows: np.ndarray) -> list[np.ndarray]:
-        recipe = self.recipe
-        if size := (recipe.batch_sentences or 0) * recipe.accumulate:
-            return np.split(rows, range(size, len(rows), size))
-        return (group_by_length if recipe.sorted_batches else in_order)(self.learner.pairs, rows, recipe.batch_tokens)
+    def _extend(self) -> None:
+        """The learning rate is about to jump back up, and scores to fall for a while. So patience starts afresh."""
+        self.position.next_validation = self._next_validation()
+        self.position.extended_at = self.position.step
+        self.position.stale = 0
 
     def counted_progress(self, ahead: float = 0) -> float:
         """The share of the steps or epochs that is done, `ahead` steps from now."""
@@ -66,9 +62,10 @@ class Loop:
 
     @property
     def budget(self) -> float:
-        """The seconds for training. The whole command keeps to the limit, unless preparing took half of it."""
-        seconds = 60 * (self.recipe.max_minutes or np.inf)
-        return max(seconds - self.position.overhead - CLOSING_SECONDS, seconds / 2)
+        """The seconds for training. The last validation and the comparison, which translates twice, come after."""
+        compared = min(1, COMPARED_PAIRS / len(self.validator.sides[0]))
+        closing = self.position.validation_seconds * (1 + 2 * compared)
+        return training_seconds(self.recipe, self.position.overhead + closing)
 
     def progress(self, ahead: float = 0) -> float:
         return max(self.counted_progress(ahead), self.position.seconds / self.budget)
@@ -85,24 +82,27 @@ class Loop:
         """Train to the end and return 0; or save, and return the number of the signal that asked to stop."""
         position = self.position
         origin = time.monotonic() - position.seconds
-        with _caught_signals() as caught, self.board, Progress(position, self.budget, self.group.leads) as display:
+        if position.step or position.history:
+            self.group.from_leader(self._reopen)
+        with (
+            caught_signals() as caught,
+            self.board if self.group.leads else nullcontext(),
+            Progress(position, self.group.leads) as display,
+        ):
             if self.model.info.base and not position.history:  # the score to beat, and the weights to keep if none does
                 self._validate(display)
-                position.seconds = self.group.total((time.monotonic() - origin) * self.group.leads)[0]
+                position.seconds = self.group.leaders_value(time.monotonic() - origin)
             while not self.is_over:
                 self._step()
                 # The group must take every decision alike, so all go by the leader's clock and anyone's signal.
-                position.seconds, stop = self.group.total((time.monotonic() - origin) * self.group.leads, any(caught))
-                validate, save = self._validation_is_due(), stop or self._save_is_due()
-                if (
-                    validate
-                    or save
-                    or self.is_over
-                    or self.group.device.type == "cpu"
-                    or len(self.pending) >= LOOK_EVERY
-                ):
+                seconds = time.monotonic() - origin if self.group.leads else 0.0
+                position.seconds, stop = self.group.total(seconds, any(caught))
+                validate = self._validation_is_due()
+                save = stop or self._save_is_due()
+                look = self.group.device.type == "cpu" or len(self.pending) >= LOOK_EVERY
+                if look or validate or save or self.is_over:
                     display.add(*self._collect())
-                    display.show(self.counted_progress())
+                    display.show(self.counted_progress(), self.budget)
                     self._report(display.seconds_left)
                 if validate:
                     self._validate(display)
@@ -113,6 +113,12 @@ class Loop:
             if not position.history or position.history[-1]["step"] != position.step:
                 self._validate(display)
         return 0
+
+    def _reopen(self) -> None:
+        """A run that trains on is unfinished again. And a kill may have come between the checkpoint and other files."""
+        if finished_at(self.folder):
+            replace(ModelInfo.read(self.folder), finished=None, weak=False).write(self.folder)
+        self._publish()
 
     def _learning_rate(self, ahead: float = 0) -> float:
         losses = [row["valid_loss"] for row in self.position.history]
@@ -127,10 +133,10 @@ class Loop:
         position.batch += 1
         if position.batch == len(self.batches):
             position.epoch, position.batch = position.epoch + 1, 0
-            self.batches = self._plan()
+            self.batches = epoch_batches(self.store, self.recipe, position.epoch)
 
-    def _collect(self) -> tuple[float, int, int]:
-        """Fetch the pending losses. Returns their sum, their tokens, and how many steps they were."""
+    def _collect(self) -> tuple[float, int]:
+        """Fetch the pending losses. Returns their sum and their tokens."""
         losses, steps = zip(*self.pending, strict=True)
         self.pending = []
         total, tokens = 0.0, 0
@@ -145,7 +151,7 @@ class Loop:
             self.board.stepped()
         self.position.loss_sum += total
         self.position.tokens += tokens
-        return total, tokens, len(losses)
+        return total, tokens
 
     def _report(self, seconds_left: float | None) -> None:
         if seconds_left is not None and self.position.seconds >= self.reported_at + REPORT_SECONDS:
@@ -170,6 +176,9 @@ class Loop:
         due = position.next_validation <= self.progress() < 1 and since >= MIN_STEPS_BETWEEN_VALIDATIONS
         return due and not self.recipe.keep_epochs
 
+    def _next_validation(self) -> float:
+        return (int(self.progress() * VALIDATIONS + 1e-9) + 1) / VALIDATIONS
+
     def _save_is_due(self) -> bool:
         if self.recipe.save_every:
             return self.position.step % self.recipe.save_every == 0
@@ -180,17 +189,20 @@ class Loop:
 
     def _validate(self, display: Progress) -> None:
         position = self.position
+        began = time.monotonic()
         scores = self.group.from_leader(self.validator)
         if not np.isfinite(scores.loss):
             raise self._diverged()
-        earlier = [(row["valid_bleu"], -row["valid_loss"]) for row in position.history]
-        if all((scores.mean_bleu, -scores.loss) > row for row in earlier):
+        if self.progress() < 1:  # once a run is over, a new budget must not start it again
+            position.validation_seconds = self.group.leaders_value(time.monotonic() - began)
+        if _is_best(scores, position.history):
             position.best_step = position.step
-        improved = position.best_step == position.step or all(-scores.loss > loss for _, loss in earlier)
+        rivals = [row for row in position.history if row["step"] > position.extended_at or not position.extended_at]
+        improved = _is_best(scores, rivals) or all(scores.loss < row["valid_loss"] for row in rivals)
         position.stale = 0 if improved else position.stale + 1
         position.history.append(self._row(scores))
         position.loss_sum, position.tokens = 0.0, 0
-        position.next_validation = (int(self.progress() * VALIDATIONS + 1e-9) + 1) / VALIDATIONS
+        position.next_validation = self._next_validation()
         self.group.from_leader(self._save)
         self.board.validated()
         display.validated(position.history[-1], scores.bleu)
@@ -233,16 +245,6 @@ class Loop:
             save_model(self.model._replace(info=replace(info, validation_bleu=scores)), kept)
 
 
-@contextmanager
-def _caught_signals() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM instead of dying, so that the loop can save between two steps."""
-    caught: list[int] = []
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
-    if threading.current_thread() is not threading.main_thread():
-        numbers = []
-    previous = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in numbers}
-    try:
-        yield caught
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+def _is_best(scores: Scores, rows: list[dict[str, float]]) -> bool:
+    """By BLEU, and where that is equal, by loss."""
+    return all((scores.mean_bleu, -scores.loss) > (row["valid_bleu"], -row["valid_loss"]) for row in rows)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from mt.errors import UserError
-
 _SHARED = {"size": "base", "optimiser": "adamw", "weight_decay": 0.0, "clip_norm": None, "dropout": 0.1}
 _SHARED |= {"batch_sentences": 32, "consistency": 0.0}
 RECIPES: dict[str, dict[str, Any]] = {
@@ -39,8 +37,6 @@ RECIPES: dict[str, dict[str, Any]] = {
 def with_recipe(options: dict[str, Any]) -> dict[str, Any]:
     name = options.get("recipe", "default")
     settings = RECIPES[name] | options | {"recipe": name}
-    if settings.get("tokenizer") == "bert" and "vocab_size" in options:
-        raise UserError("--recipe bert-vocab has BERT's pieces: leave out --vocab-size.")
     if "batch_tokens" in options:
         settings.pop("batch_sentences", None)
     return settings

@@ -88,19 +88,20 @@ def draw_curves(folder: Path, position: Position) -> None:
 class TensorBoard:
     """Sends the rows of both tables to TensorBoard, if it is installed."""
 
-    def __init__(self, folder: Path, position: Position, enabled: bool) -> None:
-        self.position, self.writer = position, None
-        if enabled and find_spec("tensorboard"):
-            try:
-                from torch.utils.tensorboard import SummaryWriter
-            except Exception as error:  # as when it does not suit the installed protobuf
-                say(f"TensorBoard is installed but does not load ({type(error).__name__}), so it gets no events.")
-                return
-            # Purging hides the steps that a killed run logged after its last checkpoint.
-            self.writer = SummaryWriter(str(folder), purge_step=position.step + 1, flush_secs=10)
+    def __init__(self, folder: Path, position: Position) -> None:
+        self.folder, self.position = folder, position
+        self.writer: Any = None
 
-    def __enter__(self) -> "TensorBoard":
-        return self
+    def __enter__(self) -> None:
+        if not find_spec("tensorboard"):
+            return
+        try:
+            from torch.utils.tensorboard import SummaryWriter
+        except Exception as error:  # as when it does not suit the installed protobuf
+            say(f"TensorBoard is installed but does not load ({type(error).__name__}), so it gets no events.")
+            return
+        # Purging hides the steps that a killed run logged after its last checkpoint.
+        self.writer = SummaryWriter(str(self.folder), purge_step=self.position.step + 1, flush_secs=10)
 
     def __exit__(self, *error: object) -> None:
         if self.writer:

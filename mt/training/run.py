@@ -15,6 +15,9 @@ from mt.errors import UserError, damaged
 from mt.files import remove_partial_files, write_json
 from mt.languages import Direction
 from mt.storage.info import FORMAT_VERSION, RUNS, ModelInfo, check_format
+from mt.training.options import check_together, flag
+from mt.training.presets import with_recipe
+from mt.training.recipe import Recipe
 
 RECORD = "run.json"
 METRICS = "metrics.csv"  # a row for each validation
@@ -55,19 +58,33 @@ class Run:
         """Take the options given with --resume, unless they would make it another run."""
         if direction != self.direction:
             raise UserError(f"{self.folder} trains {self.direction}, not {direction}: resume with that direction.")
+        begun = {"recipe": "default"} | self.options
+        if self.recipe:
+            begun |= asdict(Recipe()) | self.recipe
         for name, value in options.items():
-            before = (self.options | self.recipe).get(name, value)
-            if self.data_key and value != before and name not in DATA_NAMES + FREE_ON_RESUME:
-                option = name.replace("_", "-")
+            is_fixed = name == "recipe" or (self.data_key and name not in DATA_NAMES + FREE_ON_RESUME)
+            before = begun.get(name, value)
+            if is_fixed and value != before:
+                if before is None or isinstance(before, bool):
+                    raise UserError(f"{self.folder} began without {flag(name)}: leave it out, or start a new run.")
                 raise UserError(
-                    f"{self.folder} began with {option} {before}, not {value}: keep it, or start a new run."
+                    f"{self.folder} began with {flag(name)[2:]} {before}, not {value}: keep it, or start a new run."
                 )
-        limits = {name: options[name] for name in LIMITS if name in options}
-        if self.recipe and not limits.items() <= self.recipe.items():  # or a spent one would end the run at once
-            self.recipe |= dict.fromkeys(LIMITS)
+        if any(name in options and options[name] != begun.get(name) for name in LIMITS):
+            self._forget(LIMITS)  # or a spent one would end the run at once
+        if "exact" in options or options.get("precision", "float32") != "float32":
+            self._forget(("exact", "precision"))
         self.options |= options
         if self.recipe:
             self.recipe |= {name: value for name, value in options.items() if name in FREE_ON_RESUME}
+        else:
+            self.options = with_recipe(self.options)
+        check_together(self.options)
+
+    def _forget(self, names: tuple[str, ...]) -> None:
+        for name in names:
+            self.options.pop(name, None)
+            self.recipe.pop(name, None)
 
 
 class RunStatus(NamedTuple):
@@ -111,7 +128,7 @@ def note_seconds_left(folder: Path, seconds: float) -> None:
 def claim(direction: Direction, options: dict[str, Any], output: Path | None, resume: bool) -> Iterator[Run]:
     """Start a run, or take up an old one, and keep every other process out of it."""
     options = json.loads(json.dumps(options))  # as the record will give them back
-    folder = output or (_unfinished_folder(direction) if resume else _new_folder(direction))
+    folder = output or (_folder_to_resume(direction, options) if resume else _new_folder(direction))
     if resume and not (folder / RECORD).is_file():
         raise UserError(f"There is no run to resume in {folder}: check the path, or leave out --resume to start one.")
     if not resume:
@@ -160,10 +177,15 @@ def _new_folder(direction: Direction) -> Path:
     return folder
 
 
-def _unfinished_folder(direction: Direction) -> Path:
-    # Each start and each resume writes the record.
-    for record in sorted(RUNS.glob(f"*/{RECORD}"), key=lambda path: -path.stat().st_mtime):
+def _folder_to_resume(direction: Direction, options: dict[str, Any]) -> Path:
+    """The newest unfinished run. If there is none, a new limit is meant for the newest finished one."""
+    folders = []
+    for record in sorted(RUNS.glob(f"*/{RECORD}"), key=lambda path: -path.stat().st_mtime):  # each start writes it
         with suppress(UserError):
-            if not finished_at(record.parent) and Run.read(record.parent).direction == direction:
-                return record.parent
+            if Run.read(record.parent).direction == direction:
+                folders.append(record.parent)
+    if unfinished := [folder for folder in folders if not finished_at(folder)]:
+        return unfinished[0]
+    if folders and options.keys() & {*LIMITS, "patience"}:
+        return folders[0]
     raise UserError(f"There is no unfinished {direction} run under {RUNS}: name its folder with --output.")

@@ -1,7 +1,6 @@
-"""One training command from start to end: the data, the model, the loop, and the closing report."""
+"""One training command from start to end: the data, the device, the recipe, the model, and the loop."""
 
 from dataclasses import asdict
-from datetime import UTC, datetime
 from time import monotonic
 
 import numpy as np
@@ -13,112 +12,107 @@ from mt.data.fingerprints import SEEN, load_seen, save_seen
 from mt.data.store import TEST, VALID, Store
 from mt.errors import UserError
 from mt.files import write_bytes
-from mt.search.beam import SearchSettings
-from mt.search.sentences import SentenceSearch
-from mt.storage.card import describe_model, write_card
-from mt.storage.folder import load_model
+from mt.storage.card import describe_model
 from mt.training.checkpoint import CHECKPOINT
+from mt.training.closing import finish
 from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
 from mt.training.loop import Loop
-from mt.training.progress import duration
-from mt.training.recipe import Recipe, fit_recipe, options_of
-from mt.training.records import CURVES, draw_curves
-from mt.training.run import METRICS, Run, finished_at
+from mt.training.planning import fit_recipe
+from mt.training.recipe import Recipe, options_of
+from mt.training.run import Run, finished_at
+from mt.training.schedule import training_seconds
 from mt.training.start import Base, load_base, prepare_for, starting_model
+from mt.training.timing import Stopwatch
 
-EXAMPLES = 3
+STEPPING_SHARE = 0.9  # of the time for training; validating and saving take about the rest
 
 
-def train_run(run: Run, group: ProcessGroup, started: float) -> int:
+@torch.random.fork_rng(devices=[])  # training seeds torch, which must not change a calling program's random numbers
+def train_run(run: Run, group: ProcessGroup, device_choices: list[torch.device], started: float) -> int:
     """Returns 0 once the run has finished, or the number of the signal that stopped it."""
     tell = say if group.leads else lambda _: None
-    precision = str(devices.training_precision(group.device, run.options.get("precision"))).removeprefix("torch.")
-    tell(
-        f"Device: {f'{group.size} processes, each on ' * (group.size > 1)}{devices.describe(group.device)}, {precision}"
-    )
-    if remedy := devices.cuda_remedy():
-        tell(remedy)
     base = load_base(run.direction, run.options)
     store = prepare_for(run.direction, run.options, base, tell)
-    run = group.from_leader(lambda: _settle(run, store, base, group.device))
-    if store.key != run.data_key:
+    if run.data_key and store.key != run.data_key:
         raise UserError(f"The data is not what {run.folder} began with: restore it, or start a new run.")
-    recipe = Recipe(**options_of(Recipe, run.recipe))
+
+    planner = Planner(run, store, base, started)
+    if len(device_choices) > 1 and group.size == 1 and run.options.get("precision") != "int8":
+        group.device = planner.fastest(device_choices)
+    recipe = planner.recipe(group)
     model = starting_model(store, recipe, base, group.device, resuming=(run.folder / CHECKPOINT).exists())
-    model.info.finished = group.from_leader(lambda: finished_at(run.folder))
-    learner = Learner(model.transformer, store.pairs, recipe, group)
-    loop = Loop(run.folder, model, store, learner, overhead=group.from_leader(lambda: monotonic() - started))
-    if model.info.finished and loop.is_over:
-        tell(f"{run.folder} has already finished. To train on, give a higher limit or --patience.")
+    learner = Learner(model.transformer, store.pairs, group.with_one_precision(recipe), group)
+    loop = Loop(run.folder, model, store, learner, overhead=group.leaders_value(monotonic() - started))
+    position = loop.position
+    so_far = f"{position.step:,} steps, {position.epoch:,} whole epochs and {position.seconds / 60:.1f} minutes"
+    if loop.is_over and group.from_leader(lambda: finished_at(run.folder)):
+        remedy = "--patience" if loop.progress() < 1 else "limit, which counts from the run's start"
+        tell(f"{run.folder} has already finished, after {so_far}. To train on, give a higher {remedy}.")
         return 0
-    model.info.finished = None
+
+    group.from_leader(lambda: _record(run, recipe, store, base))
+    processes = f"{group.size} processes, each on " if group.size > 1 else ""
+    tell(f"Device: {processes}{devices.describe(group.device)}, {str(learner.precision).removeprefix('torch.')}")
     tell(f"Model: {describe_model(model)}, dropout {recipe.dropout:g}")
-    tell(f"Training in {run.folder} {_limits(recipe)}, validating on {len(store.valid):,} pairs")
-    if loop.position.step:
-        tell(f"Resuming from step {loop.position.step:,}")
+    tell(f"Training in {run.folder} for at most {_limits(recipe)}, validating on {len(store.valid):,} pairs")
+    if position.step:
+        tell(f"Resuming from step {position.step:,}")
+        if loop.progress() >= 1:
+            tell(f"A limit counts from the run's start, and it has had {so_far}, so it ends here.")
     if signal := loop.run():
-        tell(f"Stopped, and saved at step {loop.position.step:,}.")
+        tell(f"Stopped, and saved at step {position.step:,}.")
         return signal
     if group.leads:
-        _finish(loop, monotonic() - started)
+        finish(loop, started)
     return 0
 
 
-def _settle(run: Run, store: Store, base: Base | None, device: torch.device) -> Run:
-    """Fix a new run's data and recipe, so that resuming on another day or device changes neither."""
-    if not run.data_key:
-        ends = np.cumsum([source.pairs for source in store.sources])[:-1]
-        tokens = [int(lengths[:, 1].sum()) for lengths in np.split(store.lengths, ends)]
-        shape = base.model.info.config.architecture if base else None
-        run.recipe = asdict(fit_recipe(options_of(Recipe, run.options), tokens, device.type, shape))
-        run.data_key = store.key
-    if run.data_key == store.key:
-        run.save()
-        seen = [load_seen(folder) for folder in [store.folder, *([base.folder] if base else [])]]
-        known = [hashes for hashes in seen if hashes is not None]
-        if len(known) == len(seen) and not (run.folder / SEEN).exists():  # a part of the truth would pass for the whole
-            save_seen(np.concatenate(known), run.folder)
-        for name in (VALID, TEST):
-            if (store.folder / name).exists() and not (run.folder / name).exists():
-                write_bytes(run.folder / name, (store.folder / name).read_bytes())
-    return run
+class Planner:
+    """Chooses a run's device and recipe. A run that has begun keeps its recipe."""
+
+    def __init__(self, run: Run, store: Store, base: Base | None, started: float) -> None:
+        self.run, self.store, self.started = run, store, started
+        self.shape = base.model.info.config.architecture if base else None
+        self.stopwatch = Stopwatch(store, base)
+
+    def recipe(self, group: ProcessGroup, **defaults: object) -> Recipe:
+        if self.run.recipe:
+            return Recipe(**options_of(Recipe, self.run.recipe))
+
+        def tokens_in_time(recipe: Recipe) -> float:
+            speed = self.stopwatch.tokens_per_second(recipe, group)
+            overhead = group.leaders_value(monotonic() - self.started)
+            return speed * STEPPING_SHARE * training_seconds(recipe, overhead)
+
+        ends = np.cumsum([source.pairs for source in self.store.sources])[:-1]
+        tokens = [int(lengths[:, 1].sum()) for lengths in np.split(self.store.lengths, ends)]
+        given = defaults | options_of(Recipe, self.run.options)
+        return fit_recipe(given, tokens, group.device.type, self.shape, len(self.store.tokenizer), tokens_in_time)
+
+    def fastest(self, choices: list[torch.device]) -> torch.device:
+        speeds = {}
+        for device in choices:
+            group = ProcessGroup(device)
+            # A limit in epochs gives every device the same model to time.
+            speeds[device] = self.stopwatch.tokens_per_second(self.recipe(group, epochs=1, max_minutes=None), group)
+        say("Tokens a second: " + ", ".join(f"{speed:,.0f} on {device}" for device, speed in speeds.items()))
+        return max(choices, key=speeds.__getitem__)
+
+
+def _record(run: Run, recipe: Recipe, store: Store, base: Base | None) -> None:
+    """Fix the run's data and recipe, so that resuming on another day or device changes neither."""
+    run.recipe, run.data_key = asdict(recipe), store.key
+    run.save()
+    seen = [load_seen(store.folder), load_seen(base.folder)] if base else [load_seen(store.folder)]
+    known = [hashes for hashes in seen if hashes is not None]
+    if len(known) == len(seen) and not (run.folder / SEEN).exists():  # a part of the truth would pass for the whole
+        save_seen(np.concatenate(known), run.folder)
+    for name in (VALID, TEST):
+        if (store.folder / name).exists() and not (run.folder / name).exists():
+            write_bytes(run.folder / name, (store.folder / name).read_bytes())
 
 
 def _limits(recipe: Recipe) -> str:
     limits = {"epoch": recipe.epochs, "step": recipe.max_steps, "minute": recipe.max_minutes}
-    return "for at most " + " or ".join(
-        f"{n:,} {unit}{'s' * (n != 1)}".replace(".0 ", " ") for unit, n in limits.items() if n
-    )
-
-
-def _finish(loop: Loop, seconds: float) -> None:
-    folder, model, position, device = loop.folder, loop.model, loop.position, loop.group.device
-    draw_curves(folder, position)
-    history = (
-        f"It trained for {position.step:,} steps ({position.seconds / 60:.1f} minutes) on {devices.describe(device)}, "
-        f"and these are the weights from step {position.best_step:,}, which validated best."
-    )
-    write_card(folder, model, history=history)
-    model.info.finished = datetime.now(UTC).isoformat(timespec="milliseconds")
-    model.info.write(folder)
-
-    best = load_model(folder, device)
-    rows = np.random.default_rng(0).permutation(len(loop.validator.sides[0]))[:EXAMPLES]
-    for index in range(len(best.info.directions)):
-        sources = [loop.validator.sides[index][row] for row in rows]
-        for row, source, found in zip(
-            rows, sources, SentenceSearch(best, index)(sources, SearchSettings()), strict=True
-        ):
-            reference = loop.validator.sides[1 - index][row]
-            say(f"\n  source:    {source}\n  reference: {reference}\n  output:    {found[0].text}")
-    if loop.exhausted:
-        say(f"\nStopped early: neither loss nor BLEU improved in {loop.recipe.patience} validations.")
-    scores = ", ".join(f"{direction} {bleu:.2f}" for direction, bleu in best.info.validation_bleu.items())
-    say(f"\nFinished in {duration(seconds)}. Best validation BLEU (greedy), at step {position.best_step:,}: {scores}")
-    if model.info.base:
-        before, after = position.history[0]["valid_bleu"], max(row["valid_bleu"] for row in position.history)
-        say(f"Validation BLEU before fine-tuning {before:.2f}, after {after:.2f}")
-    if peak := devices.peak_memory(device):
-        say(f"Peak GPU memory: {peak:.1f} GiB")
-    say(f"The model, {METRICS} and {CURVES} are in {folder}")
+    return " or ".join(f"1 {unit}" if n == 1 else f"{n:,.12g} {unit}s" for unit, n in limits.items() if n)

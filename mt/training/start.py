@@ -24,18 +24,6 @@ from mt.training.embeddings import start_from_encoder
 from mt.training.recipe import Recipe, options_of
 
 MARKS_SAMPLE = 5000  # pairs
-FIXED_BY_INIT = {
-    "size": "--size",
-    "layers": "--layers",
-    "width": "--width",
-    "heads": "--heads",
-    "feed_forward": "--feed-forward",
-    "positions": "--positions",
-    "embeddings": "--embeddings",
-    "norm": "--norm",
-    "tied_embeddings": "--separate-embeddings",
-    "vocab_size": "--vocab-size",
-}
 
 
 class Base(NamedTuple):
@@ -47,10 +35,6 @@ class Base(NamedTuple):
 def load_base(direction: Direction, options: dict[str, Any]) -> Base | None:
     if not (name := options.get("init")):
         return None
-    if options.get("recipe", "default") != "default":
-        raise UserError("A reference recipe trains from scratch: leave out --recipe or --init.")
-    if fixed := [option for key, option in FIXED_BY_INIT.items() if key in options]:
-        raise UserError(f"The model that --init names has its own sizes and pieces: leave out {' and '.join(fixed)}.")
     folder = find_model(name, direction, ours=True)
     model = load_model(folder, torch.device("cpu"))
     if options.get("both_directions") and model.tokenizer.start_id(direction.source) is None:
@@ -71,7 +55,8 @@ def prepare_for(direction: Direction, options: dict[str, Any], base: Base | None
 
 def _marks(store: Store, before: dict[str, str]) -> dict[str, str]:
     """The usual apostrophe and quotes of each language that has spaces."""
-    rows, marks = np.unique(np.linspace(0, len(store.lengths) - 1, MARKS_SAMPLE, dtype=int)), {}
+    rows = np.unique(np.linspace(0, len(store.lengths) - 1, MARKS_SAMPLE, dtype=int))
+    marks = {}
     for side, language in enumerate(store.direction):
         if not is_unspaced(language):
             tokens, writer = store.pairs.side(rows, side), store.tokenizer.side(language)
@@ -80,9 +65,13 @@ def _marks(store: Store, before: dict[str, str]) -> dict[str, str]:
     return marks
 
 
-def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torch.device, resuming: bool) -> Model:
-    """If `resuming`, a checkpoint will replace the weights, so no pretrained encoder is fetched."""
-    directions = [store.direction, store.direction.reverse][: 1 + recipe.both_directions]
+def _directions(store: Store, recipe: Recipe) -> list[Direction]:
+    return [store.direction, store.direction.reverse] if recipe.both_directions else [store.direction]
+
+
+def new_transformer(store: Store, recipe: Recipe, base: Base | None) -> Transformer:
+    """With the base's weights or seeded random ones, and able to write the pieces of the store's targets."""
+    directions = _directions(store, recipe)
     if base:
         config = base.model.info.config
     else:
@@ -91,11 +80,21 @@ def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torc
     config = replace(config, start_ids=tuple(start for start in starts if start is not None) or config.start_ids)
     torch.manual_seed(recipe.seed)
     transformer = Transformer(config, recipe.dropout)
+    weights = base.model.transformer.state_dict() if base else {}
+    mask = torch.zeros_like(transformer.output_mask)
+    for index, direction in enumerate(directions):
+        mask[index, store.pieces[1 - index]] = True
+        if base and direction in base.model.info.directions:  # it keeps the words that the new text lacks
+            mask[index] |= weights["output_mask"][base.model.info.directions.index(direction)]
+    transformer.load_state_dict(weights | {"output_mask": mask}, strict=bool(base))
+    return transformer
+
+
+def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torch.device, resuming: bool) -> Model:
+    """If `resuming`, a checkpoint will replace the weights, so no pretrained encoder is fetched."""
+    transformer = new_transformer(store, recipe, base)
     if recipe.embeddings and not resuming:
         start_from_encoder(list(transformer.embeddings), store.tokenizer, recipe.embeddings)
-    mask = torch.zeros_like(transformer.output_mask)
-    for index in range(len(directions)):
-        mask[index, store.pieces[1 - index]] = True
     data = [
         {
             "name": source.name,
@@ -106,15 +105,18 @@ def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torc
         }
         for source, *uses in zip(store.sources, *recipe.uses, strict=True)
     ]
-    info = ModelInfo(directions, config, store.cleaned, trial=store.trial or bool(recipe.max_steps), data=data)
-    info.embeddings = recipe.embeddings
-    info.marks, weights = _marks(store, base.model.info.marks if base else {}), {}
+    info = ModelInfo(
+        _directions(store, recipe),
+        transformer.config,
+        simplified=store.cleaned,
+        marks=_marks(store, base.model.info.marks if base else {}),
+        trial=store.trial or bool(recipe.max_steps),
+        embeddings=recipe.embeddings,
+        data=data,
+    )
     if base:
-        before, weights = base.model.info, base.model.transformer.state_dict()
-        for direction in set(directions) & set(before.directions):  # it keeps the words that the new text lacks
-            mask[directions.index(direction)] |= weights["output_mask"][before.directions.index(direction)]
+        before = base.model.info
         info = replace(
             info, base=base.name, data=data + before.data, notice=before.notice, embeddings=before.embeddings
         )
-    transformer.load_state_dict(weights | {"output_mask": mask}, strict=bool(base))
     return Model(info, transformer.to(device), store.tokenizer)

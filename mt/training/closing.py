@@ -1,0 +1,133 @@
+"""The end of a run: its curves and card, a comparison with the bundled model, and the closing lines."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from mt import devices
+from mt.console import say
+from mt.evaluation.scores import corpus_bleu
+from mt.languages import Direction
+from mt.search.beam import SearchSettings
+from mt.search.sentences import SentenceSearch
+from mt.storage.card import write_card
+from mt.storage.folder import Model, load_model
+from mt.storage.info import BUNDLED, RUNS, ModelInfo, models_in
+from mt.storage.lookup import default_model
+from mt.training.loop import Loop
+from mt.training.progress import duration
+from mt.training.records import CURVES, draw_curves
+from mt.training.run import METRICS
+from mt.training.schedule import COMPARED_PAIRS
+
+EXAMPLES = 3
+
+
+class Sample(NamedTuple):
+    """Some validation pairs, in one of the model's directions."""
+
+    direction: Direction
+    sources: list[str]
+    references: list[str]
+
+    def translated_by(self, model: Model, beam_size: int) -> list[str]:
+        search = SentenceSearch(model, model.info.directions.index(self.direction))
+        return [best.text for best, *_ in search(self.sources, SearchSettings(beam_size=beam_size))]
+
+    def bleu_of(self, model: Model) -> float:
+        references = [[reference] for reference in self.references]
+        return corpus_bleu(self.translated_by(model, beam_size=1), references, self.direction.target)
+
+
+class Comparison(NamedTuple):
+    sample: Sample
+    bleu: float
+    bundled_bleu: float
+
+    @property
+    def is_weak(self) -> bool:
+        return self.bleu < self.bundled_bleu / 2 or self.bleu == 0
+
+
+def finish(loop: Loop, started: float) -> None:
+    folder, position, device = loop.folder, loop.position, loop.group.device
+    draw_curves(folder, position)
+    history = (
+        f"It trained for {position.step:,} steps ({position.seconds / 60:.1f} minutes) on {devices.describe(device)}, "
+        f"and these are the weights from step {position.best_step:,}, which validated best."
+    )
+    write_card(folder, loop.model, history=history)
+    best, trial = load_model(folder, device), loop.model.info.trial
+    comparisons = [] if trial else _compare_with_bundled(best, _samples(loop, COMPARED_PAIRS), device)
+    info = replace(
+        best.info,
+        finished=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        trial=trial,
+        weak=any(comparison.is_weak for comparison in comparisons),
+    )
+    info.write(folder)
+
+    for sample in _samples(loop, EXAMPLES):
+        outputs = sample.translated_by(best, beam_size=4)
+        for source, reference, output in zip(sample.sources, sample.references, outputs, strict=True):
+            say(f"\n  source:    {source}\n  reference: {reference}\n  output:    {output}")
+    _say_scores(loop, info, comparisons, monotonic() - started)
+    if peak := devices.peak_memory(device):
+        say(f"Peak GPU memory: {peak:.1f} GiB")
+    say(f"The model, {METRICS} and {CURVES} are in {folder}")
+    _say_which_is_default(folder, info)
+
+
+def _samples(loop: Loop, count: int) -> list[Sample]:
+    rows = np.random.default_rng(0).permutation(len(loop.validator.sides[0]))[:count]
+    sides = [[side[row] for row in rows] for side in loop.validator.sides]
+    return [
+        Sample(direction, sides[index], sides[1 - index]) for index, direction in enumerate(loop.model.info.directions)
+    ]
+
+
+def _compare_with_bundled(model: Model, samples: list[Sample], device: torch.device) -> list[Comparison]:
+    """One comparison for each direction that has a bundled model."""
+    bundled = {direction: folder for folder, info in models_in(BUNDLED).items() for direction in info.directions}
+    return [
+        Comparison(sample, sample.bleu_of(model), sample.bleu_of(load_model(bundled[sample.direction], device)))
+        for sample in samples
+        if sample.direction in bundled
+    ]
+
+
+def _say_scores(loop: Loop, info: ModelInfo, comparisons: list[Comparison], seconds: float) -> None:
+    position = loop.position
+    if loop.exhausted:
+        say(f"\nStopped early: neither loss nor BLEU improved in {loop.recipe.patience} validations.")
+    scores = ", ".join(f"{direction} {bleu:.2f}" for direction, bleu in info.validation_bleu.items())
+    say(f"\nFinished in {duration(seconds)}. Best validation BLEU (greedy), at step {position.best_step:,}: {scores}")
+    if info.base:
+        before, after = position.history[0]["valid_bleu"], max(row["valid_bleu"] for row in position.history)
+        say(f"Validation BLEU before fine-tuning {before:.2f}, after {after:.2f}")
+    for sample, bleu, bundled_bleu in comparisons:
+        say(
+            f"On {len(sample.sources)} validation pairs, {sample.direction}: "
+            f"this run has BLEU {bleu:.1f}, the bundled model {bundled_bleu:.1f}"
+        )
+
+
+def _say_which_is_default(folder: Path, info: ModelInfo) -> None:
+    if info.trial:
+        say("This run is a trial, so it is used only when you choose it.")
+    elif info.weak:
+        say("This run has less than half the bundled model's BLEU, so it is used only when you choose it.")
+    elif folder.resolve().parent != RUNS.resolve():
+        say(f"This run is not directly under {RUNS}/, so it is used only when you choose it.")
+    bundled = {direction for one in models_in(BUNDLED).values() for direction in one.directions}
+    for direction in info.directions:
+        default = default_model(direction)
+        if default != "bundled":
+            say(f"The default {direction} model, for translate, evaluate.py and the page, is {default}.")
+        elif direction in bundled:
+            say(f"The default {direction} model, for translate, evaluate.py and the page, is the bundled one.")
