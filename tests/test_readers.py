@@ -199,7 +199,7 @@ def test_other_languages(read):
         (rows("{1}\t{0}\t" + CREDIT + "\n"), "de-en", "does not show which column is German"),
         (TSV, "de-en", "has columns en, zh, not German and English"),
         (JSON_LINES, "ja-en", "not Japanese and English"),
-        (TMX, "de-en", "has EN-us, zh-CN, but --direction is de-en"),
+        (TMX, "de-en", "has EN-us, zh-CN, but the direction is de-en"),
         (TMX[:-20], "zh-en", "not valid XML"),
         (rows("{1}\n"), "zh-en", "one column"),
         ("", "zh-en", "no sentence pairs"),

@@ -46,11 +46,11 @@ def add_direction(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--direction", type=_direction, required=True, help="source and target language, such as zh-en")
 
 
-def add_device(parser: argparse.ArgumentParser) -> None:
+def add_device(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--device", help="cpu, mps, cuda or cuda:N (default: the fastest there is)")
 
 
-def add_beam_size(parser: argparse.ArgumentParser) -> None:
+def add_beam_size(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--beam-size", type=number(int, 1, MAX_BEAM_SIZE), default=4, metavar="K", help="1 is greedy (default: 4)"
     )

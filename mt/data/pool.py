@@ -5,7 +5,7 @@ The text waits in a temporary file. Memory holds only a few hashes for each pair
 
 import tempfile
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import compress, islice
 from pathlib import Path
@@ -13,12 +13,14 @@ from pathlib import Path
 import numpy as np
 
 from mt.console import progress_bar
+from mt.data.alignment import SERIOUS, find_slip
 from mt.data.catalog import Corpus, Rows
 from mt.data.cleaning import Cleaner
 from mt.data.fingerprints import contains, distinct, fingerprint, fingerprints
+from mt.data.forms import Repair
 from mt.data.holdout import deciding_side, hold_out
 from mt.data.normalise import tidy
-from mt.data.readers import ReadOptions
+from mt.data.readers import Part, ReadOptions
 from mt.data.store import SourceReport
 from mt.errors import UserError
 from mt.languages import Direction
@@ -36,6 +38,7 @@ class Source:
     rows: slice = field(default_factory=lambda: slice(0))
     held_out: int = 0
     broken: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def skip(self, message: str) -> None:
         self.cleaner.dropped["broken"] += 1
@@ -43,13 +46,19 @@ class Source:
             self.broken.append(message)
 
 
+@dataclass
 class Pool:
-    def __init__(
-        self, folder: Path, direction: Direction, options: ReadOptions, clean: bool, limit: int | None
-    ) -> None:
-        self.direction, self.options, self.clean, self.limit = direction, options, clean, limit
-        self.trial_rows = max(1, limit // 3) if limit else None  # to validate on, and as many to test on
-        self.text = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (closed in __exit__)
+    folder: Path | None  # for the temporary file
+    direction: Direction
+    options: ReadOptions
+    clean: bool = True
+    limit: int | None = None
+    repairs: Mapping[Part, tuple[Repair, Repair]] = field(default_factory=dict)  # for the files that need them
+    strict: bool = False  # whether a source that is largely misaligned is refused
+
+    def __post_init__(self) -> None:
+        self.trial_rows = max(1, self.limit // 3) if self.limit else None  # to validate on, and as many to test on
+        self.text = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115 (closed in __exit__)
         self.sources: list[Source] = []
         self.hashes = np.empty((0, 2), dtype=np.int64)  # the fingerprints of each pair's sentences
         self.kept = np.empty(0, dtype=bool)
@@ -71,9 +80,9 @@ class Pool:
         if self.clean:
             never += self.valid + self._read([rows for corpus in corpora for rows in corpus.valid + corpus.test])
 
-        self._read_training_data(corpora)
-        held_valid, held_test = self._hold_out([] if valid else [one for one in corpora[:judges] if not one.valid])
-        never += self._pairs(held_valid | held_test)
+        self.read_training_data(corpora)
+        held_valid, held_test = self.hold_out([] if valid else [one for one in corpora[:judges] if not one.valid])
+        never += self.pairs(held_valid | held_test)
         judged = np.arange(len(self.kept)) < self.sources[judges - 1].rows.stop
         banned = [
             fingerprints((pair[side] for pair in never if pair[side].strip()), self.direction[side]) for side in (0, 1)
@@ -82,10 +91,10 @@ class Pool:
         self.drop(overlaps[:, 0] | overlaps[:, 1], "overlapping validation or test data")
         self.require_training_pairs()
 
-        chosen = self.valid if valid else self.valid + self._pairs(held_valid & judged)
+        chosen = self.valid if valid else self.valid + self.pairs(held_valid & judged)
         simplified = self.sources[0].cleaner.simplified
         self.valid = [simplified(tidy(source), tidy(target)) for source, target in chosen[: self.trial_rows]]
-        self.test = (self.test + self._pairs(held_test & judged))[: self.trial_rows]
+        self.test = (self.test + self.pairs(held_test & judged))[: self.trial_rows]
         if not self.valid:
             raise UserError("There are no pairs to validate on: give more data, or a validation set with --valid.")
         if self.limit:  # take from every source in turn
@@ -94,14 +103,23 @@ class Pool:
             self.kept[rows[turns[rows].argsort(kind="stable")[self.limit :]]] = False
 
     def _read(self, files: list[Rows]) -> list[Pair]:
-        return [pair for rows in files for pair in rows.read(self.direction, self.options)]
+        return list(self._stream(files))
 
-    def _read_training_data(self, corpora: list[Corpus]) -> None:
+    def _stream(self, files: list[Rows], on_broken: Callable[[str], None] | None = None) -> Iterator[Pair]:
+        for rows in files:
+            pairs = rows.read(self.direction, self.options, on_broken)
+            if rows.part in self.repairs:
+                repair_source, repair_target = self.repairs[rows.part]
+                pairs = ((repair_source(source), repair_target(target)) for source, target in pairs)
+            yield from pairs
+
+    def read_training_data(self, corpora: list[Corpus]) -> None:
         hashes, exact = array("q"), array("q")
         enough = 3 * self.limit + 1000 if self.limit else None  # with room for what is dropped and held out
         for corpus in corpora:
-            source, first = Source(corpus, Cleaner(self.direction, self.clean)), len(exact)
-            pairs = (pair for rows in corpus.train for pair in rows.read(self.direction, self.options, source.skip))
+            source = Source(corpus, Cleaner(self.direction, self.clean))
+            first, lengths = len(exact), array("I")
+            pairs = _measured(self._stream(corpus.train, source.skip), lengths)
             with progress_bar(iterable=pairs, desc=f"Reading {corpus.name}", unit=" pairs", unit_scale=True) as bar:
                 for pair in islice(source.cleaner(bar), enough):
                     line = f"{pair[0]}\t{pair[1]}\n".encode()
@@ -112,6 +130,7 @@ class Pool:
             self.sources.append(source)
             if source.cleaner.dropped["swapped"] > len(exact) - first:
                 raise UserError(f"Most of {corpus.name} has its languages swapped: check its header, or use --columns.")
+            self._check_alignment(source, np.frombuffer(lengths, dtype=np.uintc).reshape(-1, 2))
         self.hashes = np.frombuffer(hashes, dtype=np.int64).reshape(-1, 2)
         self.kept = np.ones(len(exact), dtype=bool)
         if self.clean:
@@ -119,18 +138,28 @@ class Pool:
             repeated[np.unique(np.frombuffer(exact, dtype=np.int64), return_index=True)[1]] = False
             self.drop(repeated, "duplicate")
 
-    def _hold_out(self, needs_valid: list[Corpus]) -> tuple[np.ndarray, np.ndarray]:
+    def _check_alignment(self, source: Source, lengths: np.ndarray) -> None:
+        if slip := find_slip(lengths):
+            cause = f"The two sides of {source.corpus.name} are {slip.describe('pair', slip.first_row + 1)}"
+            if self.strict and slip.rows >= SERIOUS * len(lengths):
+                raise UserError(f"{cause}: look there for a line that is missing or added, or use --no-clean.")
+            source.notes.append(f"{cause}.")
+
+    def hold_out(self, needs_valid: list[Corpus]) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows validate and which test. They are no longer kept for training."""
         valid, test = np.zeros((2, len(self.kept)), dtype=bool)
         for source in self.sources:
             corpus, rows = source.corpus, source.rows
             if corpus.split_by_hash or corpus in needs_valid:
                 low, high = hold_out(self.hashes[rows, deciding_side(self.direction)], self.trial_rows)
-                valid[rows], test[rows] = low, high & (not corpus.test)  # even where an earlier source has the pair too
+                valid[rows] = low  # even where an earlier source has the pair too
+                if not corpus.test:
+                    test[rows] = high
                 source.held_out = int(((valid[rows] | test[rows]) & self.kept[rows]).sum())
         self.kept &= ~(valid | test)
         return valid, test
 
-    def _pairs(self, chosen: np.ndarray) -> list[Pair]:
+    def pairs(self, chosen: np.ndarray) -> list[Pair]:
         sentences = [sentence for _, chunk in self.chunks(chosen) for sentence in chunk]
         return list(dict.fromkeys(zip(sentences[::2], sentences[1::2], strict=True)))
 
@@ -164,6 +193,22 @@ class Pool:
                 source.cleaner.converted,
                 dict((+source.cleaner.dropped).most_common()),
                 source.broken,
+                source.notes,
             )
             for source in self.sources
         ]
+
+
+def held_out_test_set(corpus: Corpus, direction: Direction, options: ReadOptions) -> list[Pair]:
+    """The pairs that training on this corpus holds out for testing."""
+    with Pool(None, direction, options) as pool:
+        pool.read_training_data([corpus])
+        _, test = pool.hold_out([corpus])
+        return pool.pairs(test)
+
+
+def _measured(pairs: Iterable[Pair], lengths: array) -> Iterator[Pair]:
+    for pair in pairs:
+        lengths.append(len(pair[0]))
+        lengths.append(len(pair[1]))
+        yield pair

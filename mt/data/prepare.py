@@ -14,8 +14,9 @@ from mt.console import progress_bar, say
 from mt.data.catalog import Corpus, Rows, data_folder, default_corpus, find_corpus
 from mt.data.download import sha256_of
 from mt.data.fingerprints import save_seen
+from mt.data.inspection import Inspection, inspect
 from mt.data.pool import Pool
-from mt.data.readers import ReadOptions
+from mt.data.readers import Part, ReadOptions
 from mt.data.store import LENGTHS, MANIFEST, MAX_VOCAB_SIZE, TEST, TOKEN_TYPE, TOKENS, VALID, Store, save_pairs
 from mt.data.tokenizers import Tokenizer, save_tokenizer
 from mt.data.tokenizers.subwords import Subwords
@@ -27,6 +28,7 @@ from mt.languages import Direction
 STORE_VERSION = 1  # part of the cache key: raise it when the same input would give another store
 TOKENIZER_SAMPLE = 150_000  # pairs
 TOKENIZERS = {"subwords": Subwords, "words": Words, "bert": WordPieces}
+NOTES_SHOWN = 20  # for each source
 BYTES_FOR_A_PIECE = 400  # of text, for each piece longer than a character
 
 
@@ -44,8 +46,10 @@ class DataSettings:
     columns: tuple[str, str] | None = None
 
 
-def prepare(direction: Direction, settings: DataSettings, tokenizer: Tokenizer | None = None) -> Store:
-    """Without a `tokenizer`, one is learnt from the training pairs."""
+def prepare(
+    direction: Direction, settings: DataSettings, tokenizer: Tokenizer | None = None, resumed_key: str | None = None
+) -> Store:
+    """Without a `tokenizer`, one is learnt from the training pairs. A run that resumes gives its store's key."""
     if tokenizer and len(tokenizer) > MAX_VOCAB_SIZE:
         raise UserError(f"That model has more than {MAX_VOCAB_SIZE:,} pieces, too many to train: choose another.")
     if len(settings.data) == 1 and (Path(settings.data[0]) / MANIFEST).is_file():
@@ -59,6 +63,12 @@ def prepare(direction: Direction, settings: DataSettings, tokenizer: Tokenizer |
     others = [find_corpus(name, direction) for name in settings.exclude]
     excluded = [rows for corpus in others for rows in corpus.train + corpus.valid + corpus.test]
     key = _key(direction, settings, corpora, [valid or [], excluded], tokenizer)
+    options = ReadOptions(settings.encoding, settings.columns)
+    is_settled = key == resumed_key  # a run that began on the text as it is must go on with that
+    inspections = {} if is_settled else _inspect(direction, options, settings.clean, corpora, valid or [], excluded)
+    repairs = {part: found.repairs for part, found in inspections.items() if found.repairs}
+    if repairs:
+        key = hashlib.sha256(f"{key} repaired".encode()).hexdigest()
     names = " ".join(corpus.name for corpus in corpora)  # they are in the store's report, though not in its data
     folder = data_folder() / "prepared" / f"{direction}-{hashlib.sha256(ascii((key, names)).encode()).hexdigest()[:16]}"
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -67,11 +77,39 @@ def prepare(direction: Direction, settings: DataSettings, tokenizer: Tokenizer |
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             try:
-                _build(folder, key, direction, settings, corpora, valid, excluded, tokenizer)
+                strict = settings.clean and not is_settled
+                with Pool(folder, direction, options, settings.clean, settings.limit, repairs, strict) as pool:
+                    # Fine-tuning is judged on its first source alone: any others are there against forgetting.
+                    pool.fill(corpora, 1 if tokenizer else len(corpora), valid, excluded)
+                    _build(folder, key, pool, settings, tokenizer)
             except BaseException:
                 shutil.rmtree(folder, ignore_errors=True)
                 raise
-    return Store(folder)
+    store = Store(folder)
+    for report, corpus in zip(store.sources, corpora, strict=True):
+        files = corpus.train + corpus.valid + corpus.test[:1] + (valid or [] if corpus is corpora[0] else [])
+        notes = [note for rows in files if rows.part in inspections for note in inspections[rows.part].notes]
+        report.notes = list(dict.fromkeys(notes))[:NOTES_SHOWN] + report.notes
+    return store
+
+
+def _inspect(
+    direction: Direction,
+    options: ReadOptions,
+    clean: bool,
+    corpora: list[Corpus],
+    valid: list[Rows],
+    excluded: list[Rows],
+) -> dict[Part, Inspection]:
+    used = [rows.part for corpus in corpora for rows in corpus.train + corpus.valid + corpus.test]
+    used += [rows.part for rows in valid]
+    parts = dict.fromkeys(used + [rows.part for rows in excluded])
+    inspections = {part: inspect(part, direction, options, clean) for part in parts}
+    if fault := next(filter(None, (inspections[part].fault for part in used)), None):
+        raise UserError(
+            f"Cannot train, since {fault}: check the header and --direction, or use --columns or --no-clean."
+        )
+    return inspections
 
 
 def _open_prepared(direction: Direction, settings: DataSettings, tokenizer: Tokenizer | None) -> Store:
@@ -113,30 +151,20 @@ def _key(
     return hashlib.sha256(b"".join([description, *(tokenizer.files().values() if tokenizer else ())])).hexdigest()
 
 
-def _build(
-    folder: Path,
-    key: str,
-    direction: Direction,
-    settings: DataSettings,
-    corpora: list[Corpus],
-    valid: list[Rows] | None,
-    excluded: list[Rows],
-    tokenizer: Tokenizer | None,
-) -> None:
-    options = ReadOptions(settings.encoding, settings.columns)
-    with Pool(folder, direction, options, settings.clean, settings.limit) as pool:
-        # Fine-tuning is judged on its first source alone: any others are there against forgetting.
-        pool.fill(corpora, 1 if tokenizer else len(corpora), valid, excluded)
-        tokenizer = tokenizer or _learn_tokenizer(pool, settings.tokenizer, settings.vocab_size)
-        pieces = _write_tokens(pool, tokenizer, settings.max_length, folder)
-        pool.require_training_pairs()
-        save_seen(pool.hashes[pool.kept], folder)
-        save_pairs(folder / VALID, pool.valid, direction)
-        if pool.test:
-            save_pairs(folder / TEST, pool.test, direction)
-        sources = [asdict(report) for report in pool.reports()]
+def _build(folder: Path, key: str, pool: Pool, settings: DataSettings, tokenizer: Tokenizer | None) -> None:
+    tokenizer = tokenizer or _learn_tokenizer(pool, settings.tokenizer, settings.vocab_size)
+    pieces = _write_tokens(pool, tokenizer, settings.max_length, folder)
+    pool.require_training_pairs()
+    save_seen(pool.hashes[pool.kept], folder)
+    save_pairs(folder / VALID, pool.valid, pool.direction)
+    if pool.test:
+        save_pairs(folder / TEST, pool.test, pool.direction)
     save_tokenizer(tokenizer, folder)
-    manifest = {"key": key, "direction": str(direction), "cleaned": settings.clean, "trial": bool(settings.limit)}
+    sources = [asdict(report) for report in pool.reports()]
+    for source in sources:
+        if not source["notes"]:
+            del source["notes"]
+    manifest = {"key": key, "direction": str(pool.direction), "cleaned": settings.clean, "trial": bool(settings.limit)}
     write_json(folder / MANIFEST, manifest | {"sources": sources, "pieces": pieces})
 
 

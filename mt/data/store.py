@@ -1,7 +1,7 @@
 """The token store: a prepared corpus on disk, which is all that training reads."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -30,14 +30,18 @@ class SourceReport:
     converted: int  # from traditional characters
     dropped: dict[str, int]  # by reason
     broken: list[str]  # the first broken records, with their lines
+    notes: list[str] = field(default_factory=list)  # anything else that the user should know of its text
 
     def __str__(self) -> str:
-        notes = [f"{self.pairs:,} pairs to train on"]
-        notes += [f"{self.held_out:,} held out"] * bool(self.held_out)
-        notes += [f"{self.converted:,} converted to simplified characters"] * bool(self.converted)
+        counts = [f"{self.pairs:,} pairs to train on"]
+        if self.held_out:
+            counts.append(f"{self.held_out:,} held out")
+        if self.converted:
+            counts.append(f"{self.converted:,} converted to simplified characters")
         if self.dropped:
-            notes.append("dropped " + ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items()))
-        return "\n  skipped ".join([f"{self.name}: {'; '.join(notes)}", *self.broken])
+            counts.append("dropped " + ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items()))
+        skipped = [f"skipped {record}" for record in self.broken]
+        return "\n  ".join([f"{self.name}: {'; '.join(counts)}", *self.notes, *skipped])
 
 
 class Store:

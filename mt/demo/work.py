@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from mt.data.catalog import find_corpus
-from mt.data.readers import ReadOptions, read_lines
+from mt.data.readers import ReadOptions, read_lines, read_records
 from mt.demo import limits
 from mt.errors import UserError
 from mt.evaluation.comparison import Comparison, OnProgress
@@ -37,7 +37,9 @@ def evaluate(
     from mt.evaluation import report
 
     test = test or _uploaded_test_set(test_files, direction, options)
-    outputs = {path.name: test.read_aligned(path, None) for path in output_files}
+    outputs = dict(test.outputs)
+    for path in output_files:
+        outputs |= test.read_outputs(path)
     comparison = Comparison(test, ter, on_progress=report_progress)
     for name, lines in outputs.items():
         limits.check_rows(name, lines)
@@ -55,8 +57,8 @@ def _uploaded_test_set(files: list[Path], direction: Direction, options: ReadOpt
     if len(files) != len(corpus.train[0].part):
         pair = f"test.{direction.source} and test.{direction.target}"
         raise UserError(f"Upload one file with both languages, or two named like {pair}.")
-    pairs = limits.check_rows(corpus.name, corpus.train[0].read(direction, options))
-    return TestSet.of_pairs(corpus.name, direction, pairs)
+    records = limits.check_rows(corpus.name, read_records(corpus.train[0].part, direction, options))
+    return TestSet.of_records(corpus.name, direction, records)
 
 
 def translate_file(

@@ -1,15 +1,24 @@
-"""A comparison as pandas tables, and those as plain text, CSV and HTML."""
+"""A comparison as plain text, JSON, HTML, CSV and LaTeX."""
 
 import csv
 import re
 from collections.abc import Iterable
+from dataclasses import asdict
 from html import escape
+from typing import Any
 
 import pandas as pd
 
-from mt.evaluation.comparison import Comparison, System
-from mt.evaluation.scores import METRIC_NAMES, RESAMPLES
+from mt.evaluation.comparison import Comparison
+from mt.evaluation.plots import as_figure, has_curves
+from mt.evaluation.ranking import SIGNIFICANT, rows_of, verdicts
+from mt.evaluation.scores import METRIC_NAMES, RESAMPLES, tokenizer_note
+from mt.evaluation.tables import metrics_of, model_cells, sentence_table, settings_of, summary_tables
 
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
+    ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}", "\n": " ", "\r": " ",
+}  # fmt: skip
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -20,6 +29,7 @@ body {{ margin: 2rem auto; max-width: 80rem; padding: 0 1rem; }}
 table {{ border-collapse: collapse; }}
 th, td {{ border-bottom: 1px solid #8884; padding: .3rem .7rem; text-align: left; vertical-align: top; }}
 th {{ cursor: pointer; }}
+svg {{ max-width: 100%; height: auto; }}
 </style>
 <h1>{title}</h1>
 {body}
@@ -35,49 +45,53 @@ for (const head of document.querySelectorAll("th")) head.onclick = () => {{
 
 def title(comparison: Comparison) -> str:
     test = comparison.test
-    references = f", {len(test.references)} references each" * (len(test.references) > 1)
+    references = f", {len(test.references)} references each" if len(test.references) > 1 else ""
     return f"{test.name}, {test.direction}: {len(test):,} sentences{references}"
 
 
-def summary_tables(comparison: Comparison) -> dict[str, pd.DataFrame]:
-    """The scores, BLEU by length and any beam-size sweep, by their headings."""
-    systems = comparison.systems
-    lengths = {comparison.length_unit: list(comparison.groups), "sentences": list(map(len, comparison.groups.values()))}
-    lengths |= {f"{system.name} BLEU": list(system.facts["bleu_by_length"].values()) for system in systems}
-    sweep = [{"system": system.name, **row} for system in systems for row in system.facts.get("sweep", [])]
-    names = METRIC_NAMES | {"beam_size": "beam size", "sentences_per_second": "sentences/s"}
-    tables = {
-        "Scores": pd.DataFrame([_score_row(system) for system in systems]).fillna("–"),
-        "BLEU by sentence length": pd.DataFrame(lengths),
-        "Beam size, quality and speed": pd.DataFrame(sweep).rename(columns=names),
-    }
-    return {heading: table.round(2) for heading, table in tables.items() if len(table)}
+def findings(comparison: Comparison) -> list[str]:
+    """What nobody should quote the scores without: which is better, what was read, and what was odd about it."""
+    test = comparison.test
+    columns = [f"{test.layout.describe()}."] if test.layout else []
+    return verdicts(comparison) + columns + _warnings(comparison)
 
 
-def _score_row(system: System) -> dict[str, str]:
-    facts, row = system.facts, {"system": system.name}
-    for metric, name in METRIC_NAMES.items():
-        if metric in facts:
-            row[name] = f"{facts[metric]:.2f} ± {facts[f'{metric}_interval']:.2f}"
-        if f"{metric}_p_value" in facts:
-            row[name] += f" (p = {facts[f'{metric}_p_value']:.3f})"
-    row["seen in training"] = "unknown" if facts["seen_in_training"] is None else f"{facts['seen_in_training']:,}"
-    if "beam_size" in facts:
-        row |= {"beam size": str(facts["beam_size"]), "sentences/s": f"{facts['sentences_per_second']:,.0f}"}
-    return row
+def _warnings(comparison: Comparison) -> list[str]:
+    note = tokenizer_note(comparison.test.direction.target)
+    return comparison.test.checks.notes + ([note] if note else [])
 
 
 def notes(comparison: Comparison) -> list[str]:
     """How to read the scores, and the signatures to publish with them."""
-    baseline, *others = comparison.systems
-    lines = [f"± is the 95% confidence interval, from {RESAMPLES:,} bootstrap resamples."]
-    if others:
-        lines.append(f"p is from a paired bootstrap test against {baseline.name}; under 0.05, chance is unlikely.")
+    rows = rows_of(comparison)
+    lines = [f"± is the 95% confidence interval over the test sentences, from {RESAMPLES:,} bootstrap resamples."]
+    for row in rows:
+        if len(row.systems) > 1:
+            each = ", ".join(f"{bleu:.2f}" for bleu in row.values("bleu"))
+            lines.append(
+                f"{row.name} differ only in seed (BLEU {each}): the row has their mean and standard deviation, sd."
+            )
+    if len(rows) > 1 and comparison.has_p_values:
+        lines.append(f"p is from a paired bootstrap test against {rows[0].name}; under {SIGNIFICANT} counts as clear.")
+        lines.append(
+            "It covers the choice of test sentences, not the seed: two runs of one recipe can differ clearly too."
+        )
     for system in comparison.systems:
-        if (seen := system.facts["seen_in_training"]) is not None:
+        facts = system.facts
+        if (seen := facts["seen_in_training"]) is not None:
             lines.append(f"{system.name} saw {seen:,} of the {len(comparison.test):,} test sentences in training.")
-    signatures = {"BLEU": "signature", "chrF": "chrf_signature", "TER": "ter_signature"}
-    return lines + [f"{name}: {baseline.facts[key]}" for name, key in signatures.items() if key in baseline.facts]
+        decoding = [f"--{name}" for name in ("exact", "raw") if facts.get(name)]
+        if facts.get("length_penalty", 1) != 1:
+            decoding.append(f"--length-penalty {facts['length_penalty']:g}")
+        if decoding:
+            lines.append(f"{system.name} translated with {' '.join(decoding)}.")
+    return lines + _signatures(comparison)
+
+
+def _signatures(comparison: Comparison) -> list[str]:
+    facts = comparison.systems[0].facts
+    keys = {"BLEU": "signature", "chrF": "chrf_signature", "TER": "ter_signature"}
+    return [f"{name}: {facts[key]}" for name, key in keys.items() if key in facts]
 
 
 def sentence_means(comparison: Comparison) -> list[str]:
@@ -87,24 +101,74 @@ def sentence_means(comparison: Comparison) -> list[str]:
     ]
 
 
-def sentence_table(comparison: Comparison) -> pd.DataFrame:
-    """A row for each sentence and system, worst first."""
-    test = comparison.test
-    texts = {"source": test.sources} if test.sources else {}
-    texts |= {f"reference{f' {n}' * (n > 1)}": references for n, references in enumerate(test.references, 1)}
-    frames = [
-        pd.DataFrame(
-            {"row": range(1, len(test) + 1), "system": system.name, **texts, "output": system.outputs}
-            | {"BLEU": system.details["sentence_bleu"], "chrF": system.details["sentence_chrf"]}
-        )
-        for system in comparison.systems
-    ]
-    return pd.concat(frames).sort_values(["BLEU", "chrF", "row"], ignore_index=True).round(2)
-
-
 def as_text(comparison: Comparison) -> str:
     tables = [table.to_string(index=False) for table in summary_tables(comparison).values()]
-    return "\n\n".join([title(comparison), *tables, "\n".join(notes(comparison))])
+    paragraphs = [
+        title(comparison),
+        tables[0],
+        "\n".join(findings(comparison)),
+        *tables[1:],
+        "\n".join(notes(comparison)),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def as_json(comparison: Comparison) -> dict[str, Any]:
+    """`systems` has every system by itself. `seed_groups` has the rows in which several are merged."""
+    test, rows = comparison.test, rows_of(comparison)
+    settings = {}
+    for row, row_settings in zip(rows, settings_of(rows), strict=True):
+        row_settings.pop("seed", None)
+        settings |= {system.name: {"settings": row_settings} for system in row.systems if system.run}
+    seed_groups = [
+        {"systems": [system.name for system in row.systems]}
+        | {metric: row.score(metric) for metric in metrics_of(comparison)}
+        | {f"{metric}_std": row.deviation(metric) for metric in metrics_of(comparison)}
+        for row in rows
+        if len(row.systems) > 1
+    ]
+    columns = asdict(test.layout) if test.layout else {}
+    columns.pop("has_columns", None)
+    return {
+        "test_set": test.name,
+        "direction": str(test.direction),
+        "sentences": len(test),
+        "columns": columns,
+        "systems": [
+            {"name": system.name, **system.facts, **settings.get(system.name, {})} for system in comparison.systems
+        ],
+        "seed_groups": seed_groups,
+        "verdicts": verdicts(comparison),
+        "notes": _warnings(comparison),
+    }
+
+
+def as_latex(comparison: Comparison) -> bytes:
+    """A tabular for the booktabs package. A merged row has its standard deviation over the seeds."""
+    rows = rows_of(comparison)
+    table = pd.DataFrame(model_cells(rows)).map(lambda cell: _latex(cell) if isinstance(cell, str) else "--")
+    for metric in metrics_of(comparison):
+        cells = [f"{row.score(metric):.2f}" for row in rows]
+        for position, row in enumerate(rows):
+            if row.deviation(metric) is not None:
+                cells[position] += rf" $\pm$ {row.deviation(metric):.2f}"
+        table[METRIC_NAMES[metric]] = cells
+    comments = [title(comparison), r"Needs \usepackage{booktabs}. $\pm$ is the standard deviation over seeds."]
+    lines = [
+        *(f"% {' '.join(comment.split())}" for comment in comments + _signatures(comparison)),
+        rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}",
+        r"\toprule",
+        " & ".join(map(_latex, table.columns)) + r" \\",
+        r"\midrule",
+        *(" & ".join(cells) + r" \\" for cells in table.itertuples(index=False)),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "".join(line + "\n" for line in lines).encode()
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
@@ -116,14 +180,20 @@ def as_csv(table: pd.DataFrame) -> bytes:
 
 def summary_html(comparison: Comparison) -> str:
     tables = [f"<h3>{heading}</h3>{_html_table(table)}" for heading, table in summary_tables(comparison).items()]
+    found = "<br>".join(map(escape, findings(comparison)))
     lines = "<br>".join(map(escape, notes(comparison) + sentence_means(comparison)))
-    return "\n".join([tables[0], f"<p>{lines}</p>", *tables[1:]])
+    return "\n".join([tables[0], f"<p>{found}</p>", f"<p>{lines}</p>", *tables[1:]])
 
 
 def as_html(comparison: Comparison) -> bytes:
     """One file that needs nothing else."""
-    sentences = f"<h3>Sentences, worst first (click a heading to sort)</h3>{_html_table(sentence_table(comparison))}"
-    return _PAGE.format(title=escape(title(comparison)), body=summary_html(comparison) + sentences).encode()
+    body = summary_html(comparison)
+    if has_curves(comparison):
+        svg = as_figure(comparison, "svg").decode()
+        inline = re.sub(r' xmlns(:\w+)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)  # HTML knows the namespaces
+        body += f"<h3>Test BLEU and validation curves</h3>{inline}"
+    body += f"<h3>Sentences, worst first (click a heading to sort)</h3>{_html_table(sentence_table(comparison))}"
+    return _PAGE.format(title=escape(title(comparison)), body=body).encode()
 
 
 def _html_table(table: pd.DataFrame) -> str:

@@ -33,7 +33,7 @@ def train_run(run: Run, group: ProcessGroup, device_choices: list[torch.device],
     """Returns 0 once the run has finished, or the number of the signal that stopped it."""
     tell = say if group.leads else lambda _: None
     base = load_base(run.direction, run.options)
-    store = prepare_for(run.direction, run.options, base, tell)
+    store = prepare_for(run.direction, run.options, base, tell, run.data_key)
     if run.data_key and store.key != run.data_key:
         raise UserError(f"The data is not what {run.folder} began with: restore it, or start a new run.")
 

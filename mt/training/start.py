@@ -42,10 +42,15 @@ def load_base(direction: Direction, options: dict[str, Any]) -> Base | None:
     return Base(Path(name).resolve().name, folder, model)
 
 
-def prepare_for(direction: Direction, options: dict[str, Any], base: Base | None, tell: Callable[[str], None]) -> Store:
-    store = prepare(
-        direction, DataSettings(**options_of(DataSettings, options)), base.model.tokenizer if base else None
-    )
+def prepare_for(
+    direction: Direction,
+    options: dict[str, Any],
+    base: Base | None,
+    tell: Callable[[str], None],
+    resumed_key: str | None = None,
+) -> Store:
+    settings = DataSettings(**options_of(DataSettings, options))
+    store = prepare(direction, settings, base.model.tokenizer if base else None, resumed_key)
     if options.get("both_directions") and isinstance(store.tokenizer, Words):
         raise UserError("A model with a vocabulary for each language translates one way: leave out --both-directions.")
     for source in store.sources:

@@ -1,73 +1,37 @@
-"""Formats that a library parses: TMX, Parquet and Excel workbooks."""
+"""Tables in binary formats: Parquet and Excel workbooks."""
 
 import io
+import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
-from xml.etree import ElementTree
 
-from mt.data.readers.names import find_language
-from mt.data.readers.reading import NumberedPairs, Reading
-from mt.data.readers.records import record_pairs
-from mt.data.readers.streams import Text
-from mt.data.readers.tables import Rows, table_pairs
+from mt.data.readers.reading import SAMPLE_ROWS, NumberedTexts, Reading
+from mt.data.readers.records import record_texts
+from mt.data.readers.tables import Rows, table_texts
 from mt.errors import UserError
+from mt.languages import LETTER
 
 WORKBOOK_TEXT_LIMIT = 200_000_000  # bytes: openpyxl streams a sheet, but holds its shared strings in memory
 ROW_LIMIT = 200_000  # characters: cells share their strings, so a small file can spell a vast row
-_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
-_FORMATTING_CODES = {"bpt", "ept", "it", "ph", "ut"}  # these hold the original document's markup, not its words
+COVER_ROWS = 10  # a sheet with fewer rows of two short texts is taken for a cover or notes
+_SENTENCE = re.compile(r"\s\S+\s|[.!?。！？]$")
 
 
-def tmx_pairs(text: Text, reading: Reading) -> NumberedPairs:
-    reading.unit = "unit"
-    for number, unit in enumerate(_translation_units(text, reading), 1):
-        variants = unit.findall("{*}tuv")
-        codes = [variant.get(_LANGUAGE) or variant.get("lang", "") for variant in variants]
-        source, target = (find_language(codes, language) for language in reading.direction)
-        if source is None or target is None or source == target:
-            reading.skip(number, f"has {', '.join(codes) or 'no text'}, but --direction is {reading.direction}")
-        else:
-            yield number, _words(variants[source].find("{*}seg")), _words(variants[target].find("{*}seg"))
-
-
-def _translation_units(text: Text, reading: Reading) -> Iterator[ElementTree.Element]:
-    body = ElementTree.Element("body")
-    try:
-        for event, element in ElementTree.iterparse(text.stream, ("start", "end")):
-            if event == "start" and _tag(element) == "body":
-                body = element
-            elif event == "end" and _tag(element) == "tu":
-                yield element
-                body.clear()
-    except ElementTree.ParseError as error:
-        raise reading.error(f"is not valid XML ({error}): mend it or export it again.") from error
-
-
-def _words(element: ElementTree.Element | None) -> str:
-    if element is None or _tag(element) in _FORMATTING_CODES:
-        return ""
-    return (element.text or "") + "".join(_words(child) + (child.tail or "") for child in element)
-
-
-def _tag(element: ElementTree.Element) -> str:
-    return element.tag.rpartition("}")[2]
-
-
-def parquet_pairs(stream: io.BufferedReader, reading: Reading) -> NumberedPairs:
+def parquet_texts(stream: io.BufferedReader, reading: Reading) -> NumberedTexts:
     from pyarrow import ArrowException, parquet
 
     reading.unit = "row"
     try:
         batches = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False).iter_batches(4096)
-        yield from record_pairs(enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1), reading)
+        yield from record_texts(enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1), reading)
     except (ArrowException, OSError) as error:
         raise reading.error("is a damaged Parquet file: download or export it again.") from error
 
 
-def workbook_pairs(stream: io.BufferedReader, archive: zipfile.ZipFile, reading: Reading) -> NumberedPairs:
+def workbook_texts(stream: io.BufferedReader, archive: zipfile.ZipFile, reading: Reading) -> NumberedTexts:
     from openpyxl import load_workbook
 
     reading.unit = "row"
@@ -80,7 +44,12 @@ def workbook_pairs(stream: io.BufferedReader, archive: zipfile.ZipFile, reading:
             if len(usable) > 1:
                 titles = ", ".join(sheet.title for sheet in usable)
                 raise reading.error(f"has pairs on several sheets ({titles}): save each as a file of its own.")
-            yield from table_pairs(_sheet_rows(usable[0]), reading)
+            records = table_texts(_sheet_rows(usable[0]), reading)
+            first = list(islice(records, 1))  # this settles the layout
+            if reading.layout:
+                unread = [f"sheet {sheet.title}" for sheet in sheets if sheet is not usable[0] and _sample(sheet)]
+                reading.layout = replace(reading.layout, unused=(*reading.layout.unused, *unread))
+            yield from chain(first, records)
     except UserError:
         raise
     except (LookupError, SyntaxError, TypeError, ValueError) as error:  # openpyxl has no exception of its own for these
@@ -88,9 +57,19 @@ def workbook_pairs(stream: io.BufferedReader, archive: zipfile.ZipFile, reading:
 
 
 def _has_pairs(sheet: Any, reading: Reading) -> bool:
-    with suppress(UserError):
-        return any(islice(table_pairs(_sheet_rows(sheet), reading), 1))
-    return False
+    """Whether its columns can be found, or it looks like pairs all the same, as a table that goes on does."""
+    trial = replace(reading, on_broken=lambda _: None, wanted="pairs")
+    try:
+        return any(islice(table_texts(_sheet_rows(sheet), trial), 1))
+    except UserError:
+        rows = _sample(sheet)
+    of_texts = [cells for cells in rows if sum(bool(LETTER.search(cell)) for cell in cells) >= 2]
+    of_sentences = [cells for cells in of_texts if sum(bool(_SENTENCE.search(cell.strip())) for cell in cells) >= 2]
+    return len(of_texts) >= COVER_ROWS or 2 * len(of_sentences) > len(rows)
+
+
+def _sample(sheet: Any) -> list[list[str]]:
+    return [cells for _, cells in islice(_sheet_rows(sheet), SAMPLE_ROWS) if any(cells)]
 
 
 def _sheet_rows(sheet: Any) -> Rows:

@@ -15,7 +15,10 @@ _SPLIT = re.compile(
     r"(?:set|data)?(?![a-z])"
 )
 _CLUTTER = re.compile(r"[._~]|(readme|licen[cs]e|copying|citation|changelog|dataset_infos?)(\b|_)", re.IGNORECASE)
+_LOCALISATION_SUFFIXES = {".po", ".xlf", ".xliff", ".sdlxliff", ".mqxliff"}
 _DATA_SUFFIXES = {".csv", ".json", ".jsonl", ".ndjson", ".parquet", ".tab", ".tmx", ".tsv", ".txt", ".xlsx", ".zip"}
+_DATA_SUFFIXES |= _LOCALISATION_SUFFIXES
+_WMT_REFERENCE = re.compile(r"-ref\.\w+\.sgm$")
 _ROLE_SUFFIXES = {"src": 0, "source": 0, "tgt": 1, "trg": 1, "target": 1}
 
 
@@ -34,8 +37,12 @@ def find_parts(path: Path, direction: Direction) -> dict[str, list[Part]]:
 def sort_files(files: Iterable[Path], direction: Direction, place: str) -> dict[str, list[Part]]:
     """As `find_parts`, for the relative names in a folder or an archive."""
     wanted = [file for file in files if not any(_is_irrelevant(name, direction) for name in file.parts)]
+    wanted = [file for file in wanted if not _is_other_locale(file, direction)]
     splits: dict[str, list[Part]] = {}
-    for part in sorted(_parts(wanted, direction, place)):
+    # WMT has a set for each direction. The one whose source file is no reference comes first.
+    for part in sorted(
+        _parts(wanted, direction, place), key=lambda part: (bool(_WMT_REFERENCE.search(part[0].name)), part)
+    ):
         match = _SPLIT.search(part[0].as_posix().lower())
         splits.setdefault(str(match.lastgroup) if match else "all", []).append(part)
     if not splits:
@@ -86,8 +93,8 @@ def _by_language(files: list[Path], direction: Direction) -> dict[Path, dict[str
 
 
 def _stem_and_language(file: Path, direction: Direction) -> tuple[Path, str | None]:
-    """Split train.de, train.zh_CN.gz, train_de.txt, train.src or german.txt."""
-    name = re.sub(r"\.txt$", "", _unzipped(file).name, flags=re.IGNORECASE)
+    """Split train.de, train.zh_CN.gz, train_de.txt, train.src, german.txt or newstest2014-deen-src.de.sgm."""
+    name = re.sub(r"[-.](?:src|ref)(?=\.\w+\.sgm$)|\.(?:txt|sgm)$", "", _unzipped(file).name, flags=re.IGNORECASE)
     for separator in re.finditer(r"^|[._-]", name):
         suffix = name[separator.end() :].lower()
         language = direction[_ROLE_SUFFIXES[suffix]] if suffix in _ROLE_SUFFIXES else language_of(suffix, direction)
@@ -102,6 +109,14 @@ def _is_irrelevant(name: str, direction: Direction) -> bool:
     languages = {language_of(code, direction) for code in match.groups()} if match else set()
     foreign = len(languages) == 2 and None not in languages and languages != set(direction)
     return foreign or bool(_CLUTTER.match(name))
+
+
+def _is_other_locale(file: Path, direction: Direction) -> bool:
+    """Whether it is a file such as fr.po, messages.fr.xlf or fr/LC_MESSAGES/app.po, for another language."""
+    if file.suffix.lower() not in _LOCALISATION_SUFFIXES:
+        return False
+    named = {language_of(name, direction) for name in (*file.parent.parts, *file.stem.split("."))}
+    return bool(named - {None, *direction})
 
 
 def _unzipped(file: Path) -> Path:

@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
-from mt.data.readers.columns import by_name, without_names
-from mt.data.readers.reading import SAMPLE_ROWS, NumberedPairs, Reading
+from mt.data.readers.columns import by_name, take, without_names
+from mt.data.readers.reading import SAMPLE_ROWS, NumberedTexts, Reading
 from mt.data.readers.streams import SAMPLE_BYTES, Text
-from mt.data.readers.tables import table_pairs
+from mt.data.readers.tables import table_texts
 
 Records = Iterator[tuple[int, Any]]
 VALUE_LIMIT = 20_000_000  # characters in one JSON value: an array's item, or an object around the whole array
@@ -51,10 +52,14 @@ def _document(text: Text, reading: Reading) -> Records:
     """The items of an array, or objects that follow each other, decoded one by one from a moving buffer."""
     buffer = text.stream.read(SAMPLE_BYTES)
     array = _ARRAY.match(buffer)
-    position, counted, line, closed = array.end() if array else 0, 0, 1, not array
+    position = array.end() if array else 0
+    closed = not array  # whether the file may end here
+    line, counted = 1, 0  # the line at that position in the buffer
     while gap := _BETWEEN_VALUES.match(buffer, position):
-        position, closed = gap.end(), closed or "]" in gap[0]
-        line, counted = line + buffer.count("\n", counted, position), position
+        position = gap.end()
+        closed = closed or "]" in gap[0]
+        line += buffer.count("\n", counted, position)
+        counted = position
         try:
             record, position = _decode(buffer, position)
         except (ValueError, RecursionError) as error:
@@ -66,7 +71,8 @@ def _document(text: Text, reading: Reading) -> Records:
                 line += buffer.count("\n", position, getattr(error, "pos", position))
                 limit = f", or a value of over {VALUE_LIMIT:,} characters" if len(rest) >= VALUE_LIMIT else ""
                 raise reading.error(f"line {line}: not valid JSON{limit}. Mend it, or use JSON Lines.") from None
-            buffer, position, counted = rest + more, 0, 0
+            buffer = rest + more
+            position = counted = 0
         else:
             yield from ((line, item) for item in ([record] if array else _unwrapped(record, reading)))
 
@@ -80,34 +86,44 @@ def _unwrapped(record: Any, reading: Reading) -> list[Any]:
     return lists[0] if lists else [record]
 
 
-def record_pairs(records: Records, reading: Reading) -> NumberedPairs:
+def record_texts(records: Records, reading: Reading) -> NumberedTexts:
     sample = list(islice(records, SAMPLE_ROWS))
     objects = [record for _, record in sample if isinstance(record, dict)]
     if 2 * len(objects) <= len(sample):
-        return table_pairs(_list_rows(chain(sample, records), reading), reading, delimited=True)
+        return table_texts(_list_rows(chain(sample, records), reading), reading, delimited=True)
     nested = any(isinstance(record.get("translation"), dict) for record in objects)  # Hugging Face's layout
     if nested:
         objects = [record["translation"] for record in objects if isinstance(record.get("translation"), dict)]
     names = list(dict.fromkeys(chain.from_iterable(objects)))
+    if reading.wanted == "cells":
+        return chain([(0, names)], _keyed_texts(chain(sample, records), [], names, nested, reading))
     rows = [[_text(record.get(name)) or "" for name in names] for record in objects]
-    source, target = by_name(names, rows, reading) or without_names(rows, reading, names)
-    return _keyed_pairs(chain(sample, records), names[source], names[target], nested, reading)
+    columns = by_name(names, rows, reading) or without_names(rows, reading, names)
+    keys = [names[column] for column in take(columns, names, reading)]
+    return _keyed_texts(chain(sample, records), keys[:2], keys[2:], nested, reading)
 
 
-def _keyed_pairs(records: Records, source_key: str, target_key: str, nested: bool, reading: Reading) -> NumberedPairs:
+def _keyed_texts(
+    records: Records, needed: list[str], optional: list[str], nested: bool, reading: Reading
+) -> NumberedTexts:
+    """The values of the `needed` keys, which are the source's and the target's, and then of the `optional` ones."""
+    pick = itemgetter(*needed) if needed else lambda _: ()
+    named = " or ".join(f"'{key}'" for key in needed or optional)
     for number, record in records:
         try:
             fields = record["translation"] if nested else record
-            source, target = fields[source_key], fields[target_key]
-        except (KeyError, TypeError):
-            reading.skip(number, f"lacks '{source_key}' or '{target_key}'")
+            texts = pick(fields)
+            if optional:
+                texts = (*texts, *(_text(fields.get(key)) or "" for key in optional))
+        except (KeyError, TypeError, AttributeError):
+            reading.skip(number, f"lacks {named}")
             continue
-        if type(source) is not str or type(target) is not str:
-            source, target = _text(source), _text(target)
-            if source is None or target is None:
-                reading.skip(number, f"'{source_key}' or '{target_key}' is not text")
-                continue
-        yield number, source, target
+        if type(texts[0]) is not str or type(texts[-1]) is not str or optional:
+            texts = tuple(map(_text, texts))
+        if None in texts:
+            reading.skip(number, f"{named} is not text")
+        else:
+            yield number, texts
 
 
 def _list_rows(records: Records, reading: Reading) -> Iterator[tuple[int, list[str]]]:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mt.data.readers.reading import UNDECODABLE
+from mt.data.readers.reading import ENCODING_REMEDY, UNDECODABLE, OptionError
 from mt.errors import UserError
 
 File = Path | zipfile.Path
@@ -20,7 +20,7 @@ SAMPLE_BYTES = 1 << 18
 _LEGACY_ENCODINGS = {
     "ar": "cp1256", "cs": "cp1250", "el": "cp1253", "he": "cp1255", "ja": "cp932", "ko": "cp949", "pl": "cp1250",
     "ru": "cp1251", "th": "cp874", "tr": "cp1254", "uk": "cp1251", "vi": "cp1258",
-    "zh": "gb18030", "zh-Hant": "cp950 gb18030",
+    "zh": "gb18030 cp950", "zh-Hant": "cp950 gb18030",
 }  # fmt: skip
 # UTF-8's accents and quotes, and GB18030's punctuation, as they look when misread as Windows-1252.
 _MOJIBAKE = re.compile("Ã[\xa0-\xbfŸœ]|â€|¡[ª®¯°±\xad]|£¬")
@@ -37,7 +37,7 @@ def read_lines(path: Path, language: str, encoding: str | None = None) -> Iterat
         try:
             line.encode()
         except UnicodeEncodeError:
-            raise UserError(f"{path.name} line {number}: {UNDECODABLE}. Save the file as UTF-8.") from None
+            raise OptionError(f"{path.name} line {number}: {UNDECODABLE}", "encoding", ENCODING_REMEDY) from None
         yield line
 
 
@@ -60,7 +60,7 @@ def open_bytes(file: File) -> Iterator[io.BufferedReader]:
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError) as error:
         raise UserError(f"{file.name} is damaged or cut short: download or copy it again.") from error
     except UnicodeError as error:
-        raise UserError(f"{file.name} is {UNDECODABLE}: save it as UTF-8.") from error
+        raise OptionError(f"{file.name} is {UNDECODABLE}", "encoding", ENCODING_REMEDY) from error
     except OSError as error:
         raise UserError(f"Cannot read {file} ({error.strerror or error}): check the path and permissions.") from error
 
@@ -73,9 +73,11 @@ def decode(stream: io.BufferedReader, name: str, languages: Sequence[str], encod
         head = sample.decode(encoding, "replace")
         "".encode(encoding)  # decoding an empty sample checks nothing
     except LookupError:
-        raise UserError(f"'{encoding}' is not an encoding: give --encoding one such as utf-8 or gb18030.") from None
+        remedy = "give --encoding one such as utf-8 or gb18030"
+        raise OptionError(f"'{encoding}' is not an encoding", "encoding", remedy) from None
     if 10 * head.count("\0") > len(head):
-        raise UserError(f"{name} is not plain text: export it as UTF-8 text, or give --encoding (such as utf-16-le).")
+        remedy = "export it as UTF-8 text, or give --encoding (such as utf-16-le)"
+        raise OptionError(f"{name} is not plain text", "encoding", remedy)
     # One kind of line end a file, so that a stray carriage return in a sentence splits nothing.
     newline = "\r" if head.count("\r") > 2 * head.count("\n") else "\n"
     text = io.TextIOWrapper(stream, encoding, "surrogateescape", newline)
@@ -94,13 +96,14 @@ def _whole_characters(sample: bytes) -> bytes:
 def _detect_encoding(sample: bytes, name: str, languages: Sequence[str]) -> str:
     from charset_normalizer import from_bytes
 
-    legacy = " ".join(dict.fromkeys(_LEGACY_ENCODINGS.get(code, "cp1252") for code in languages)).split()
+    choices = [_LEGACY_ENCODINGS.get(code, "cp1252").split() for code in languages]
+    # The English file of a pair has a few quotes at most, which cannot tell one Chinese encoding from another.
+    is_partner = "en" in languages and len(languages) > 1
+    legacy = list(dict.fromkeys(name for names in choices for name in (names[:1] if is_partner else names)))
     # No threshold: corpora are messy, and text that decodes must not be ruled out for its looks.
     matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", *legacy], threshold=1e9, preemptive_behaviour=False)
     best = next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())
     if best is None or (best.encoding == "cp1252" and _MOJIBAKE.search(str(best))):
-        raise UserError(
-            f"{name} is not text in one of utf-8, utf-16, {', '.join(legacy)}: save it as UTF-8, "
-            "or name its encoding with --encoding (utf-8, if only some lines are damaged)."
-        )
+        cause = f"{name} is not text in one of utf-8, utf-16, {', '.join(legacy)}"
+        raise OptionError(cause, "encoding", f"{ENCODING_REMEDY} (utf-8, if only some lines are damaged)")
     return "utf-8" if "utf_8" in best.could_be_from_charset else best.encoding

@@ -1,32 +1,45 @@
-"""Rows of cells, from TSV and CSV, and the pairs in any such rows."""
+"""Rows of cells, from TSV and CSV, and the texts in any such rows."""
 
 import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import chain, islice
+from operator import itemgetter
 
-from mt.data.readers.columns import Columns, by_name, without_names
-from mt.data.readers.reading import SAMPLE_ROWS, NumberedPairs, Reading
+from mt.data.readers.columns import Columns, by_name, take, without_names
+from mt.data.readers.reading import SAMPLE_ROWS, NumberedTexts, Reading
 from mt.data.readers.streams import Text
+from mt.errors import UserError
+from mt.languages import LETTER
 
 Rows = Iterator[tuple[int, list[str]]]
 TITLE_ROWS = 10  # how far down a header is looked for
 CSV_RECORD_LINES = 100
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+# What Excel, in English and German, LibreOffice and Google Sheets leave where a formula failed.
+SPREADSHEET_ERRORS = frozenset([
+    "#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#BUSY!", "#CONNECT!",
+    "#BLOCKED!", "#ERROR!", "#NV", "#WERT!", "#BEZUG!", "#ZAHL!",
+])  # fmt: skip
 
 
-def table_pairs(rows: Rows, reading: Reading, delimited: bool = False) -> NumberedPairs:
+def table_texts(rows: Rows, reading: Reading, delimited: bool = False) -> NumberedTexts:
     """In a delimited file, a row of the wrong width has lost or gained a separator. In a sheet it means nothing."""
+    if reading.wanted == "cells":
+        yield from rows
+        return
     sample = list(islice((row for row in rows if "".join(row[1]).strip()), SAMPLE_ROWS))
     if not sample:
         return
-    start, (source, target) = _layout([cells for _, cells in sample], reading)
+    start, columns = _layout([cells for _, cells in sample], reading)
     header = sample[start - 1][1] if start else None
+    taken = take(columns, header or [], reading)
+    pick, source = itemgetter(*taken), taken[0]
     width = len(header) if header else Counter(len(cells) for _, cells in sample).most_common(1)[0][0]
-    needed = max(source, target) + 1
+    needed = max(taken[:2]) + 1
     for number, cells in sample[: max(0, start - 1)]:
-        if len(cells) >= needed and all(any(map(str.isalpha, cells[column])) for column in (source, target)):
+        if len(cells) >= needed and all(LETTER.search(cells[column]) for column in taken[:2]):
             reading.skip(
                 number, f"looks like a pair, but stands above the header in {reading.unit} {sample[start - 1][0]}"
             )
@@ -37,9 +50,12 @@ def table_pairs(rows: Rows, reading: Reading, delimited: bool = False) -> Number
             if delimited and (len(cells) < needed or "".join(cells[width:]).strip()):
                 reading.skip(number, f"expected {max(width, needed)} columns, found {len(cells)}")
                 continue
-            cells = cells + [""] * (needed - len(cells))
-        if cells != header:  # files joined end to end repeat it
-            yield number, cells[source], cells[target]
+            cells = cells + [""] * (max(taken) + 1 - len(cells))
+        texts = pick(cells)
+        if not SPREADSHEET_ERRORS.isdisjoint(texts):
+            reading.skip(number, f"{min(SPREADSHEET_ERRORS.intersection(texts))} is a spreadsheet's error, not text")
+        elif cells != header:  # files joined end to end repeat it
+            yield number, texts
 
 
 def _layout(rows: list[list[str]], reading: Reading) -> tuple[int, Columns]:
@@ -49,29 +65,58 @@ def _layout(rows: list[list[str]], reading: Reading) -> tuple[int, Columns]:
             return start, columns
     wide = [cells for cells in rows if sum(bool(cell.strip()) for cell in cells) > 1]
     if 2 * len(wide) < len(rows):
-        names = [f"NAME.{language}" for language in reading.direction]
-        raise reading.error(f"has one column: use a table with both languages, or two files {' and '.join(names)}.")
+        raise _one_column(reading)
     return 0, without_names(wide, reading)
 
 
-def delimited_rows(text: Text, reading: Reading) -> Rows:
+def _one_column(reading: Reading) -> UserError:
+    """For one file of a pair, the message names the other."""
+    stem, _, suffix = reading.name.removesuffix(".gz").rpartition(".")
+    names = " and ".join(f"{stem if suffix in reading.direction else 'NAME'}.{code}" for code in reading.direction)
+    return reading.error(f"has one column: use a table with both languages, or the two files {names} side by side.")
+
+
+def delimited_texts(text: Text, reading: Reading) -> NumberedTexts:
     lines = [line for line in text.head.replace("\r", "").split("\n") if line.strip()]
-    tabbed = sum("\t" in line for line in lines[:SAMPLE_ROWS])
-    delimiter, width, count = max((_shape(lines[:SAMPLE_ROWS], mark) for mark in ";|,"), key=lambda shape: shape[2])
-    return _tsv_rows(text, lines) if 2 * tabbed >= count else _csv_rows(text, delimiter, width, reading)
+    delimiter, width = find_delimiter(lines[:SAMPLE_ROWS])
+    rows = _tsv_rows(text, lines) if delimiter == "\t" else _csv_rows(text, delimiter, width, reading)
+    try:
+        yield from table_texts(rows, reading, delimited=True)
+    except UserError:
+        if not reading.good and is_prose(lines[:SAMPLE_ROWS]):  # then its quotes and commas are not the fault
+            raise _one_column(reading) from None
+        raise
+
+
+def find_delimiter(lines: list[str]) -> tuple[str, int]:
+    """The separator that gives most lines the same width, and that width."""
+    delimiter, width, count = max((_shape(lines, mark) for mark in ";|,"), key=lambda shape: shape[2])
+    return ("\t", 0) if 2 * sum("\t" in line for line in lines) >= count else (delimiter, width)
+
+
+def is_prose(lines: list[str]) -> bool:
+    """Whether these are plain sentences, whose commas come in any number or have a space after them."""
+    if 2 * sum("\t" in line.strip() for line in lines) >= len(lines):
+        return False
+    if 5 * sum(bool(re.search(r'[,;|]"\w', line)) for line in lines) > len(lines):  # quoted cells
+        return False
+    if 2 * sum(bool(re.search(r"""[,;|](?![\s"'”’]|\d{3}\b)""", line)) for line in lines) < len(lines):
+        return max(_shape(lines, mark)[2] for mark in ";|,") < len(lines)
+    return 2 * max(_shape(lines, mark)[2] for mark in ";|,") < len(lines)
 
 
 def _shape(lines: list[str], delimiter: str) -> tuple[str, int, int]:
     """The commonest width above one that the delimiter gives, and how many lines have it."""
-    widths = Counter(_QUOTED.sub("", line).count(delimiter) + 1 for line in lines if delimiter in line)
+    widths = Counter(QUOTED.sub("", line).count(delimiter) + 1 for line in lines if delimiter in line)
     del widths[1]
-    return delimiter, *(widths.most_common(1) or [(1, 0)])[0]
+    width, count = widths.most_common(1)[0] if widths else (1, 0)
+    return delimiter, width, count
 
 
 def _tsv_rows(text: Text, head: list[str]) -> Rows:
     """One row a line, always. Quotes are text, unless the sample shows that a spreadsheet or pandas added them."""
     quoted = [cell for line in head[:-1] or head for cell in line.split("\t") if '"' in cell]
-    raw = not all(map(_QUOTED.fullmatch, quoted))
+    raw = not all(map(QUOTED.fullmatch, quoted))
     # Without a doubled quote in it, "Hello." is taken as wrapped only if all cells are, or as Excel would wrap it.
     wrapped = bool(quoted) and (
         any('""' in cell for cell in quoted)
@@ -81,12 +126,12 @@ def _tsv_rows(text: Text, head: list[str]) -> Rows:
     for number, line in enumerate(text.stream, 1):
         cells = line.rstrip("\r\n").split("\t")
         if not raw and '"' in line:
-            cells = [_unquote(cell) if wrapped or '""' in cell else cell for cell in cells]
+            cells = [unquote(cell) if wrapped or '""' in cell else cell for cell in cells]
         yield number, cells
 
 
-def _unquote(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
+def unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if QUOTED.fullmatch(cell) else cell
 
 
 def _csv_rows(text: Text, delimiter: str, width: int, reading: Reading) -> Rows:
@@ -105,6 +150,8 @@ def _csv_rows(text: Text, delimiter: str, width: int, reading: Reading) -> Rows:
         elif used > 1 and _are_rows(lines, delimiter, width):
             reading.skip(number, f"a quote joins {used} lines that each look like a row")
         else:
+            if used > 1 and reading.wanted == "records":
+                reading.continuations += range(number + 1, number + used)
             yield number, cells
         number += used
         window.extend(islice(text.stream, used))

@@ -1,0 +1,66 @@
+"""Finding a stretch in which one side has slipped by a few rows, as it does after a lost or an added line.
+
+A long sentence has a long translation (Gale and Church 1993). Where the sides have slipped, a sentence's length fits
+that of a neighbour's translation better than that of its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+OFFSETS = (1, -1, 2, -2, 3, -3)
+BLOCK = 100_000  # rows that are searched at a time, to keep memory small
+SMOOTHING = 10  # added to each length, since short sentences differ more
+WORST_MISFIT = 0.5  # in the logarithm of the ratio of lengths, so that one bad row weighs little
+MARGIN = 0.04  # by which a neighbour must fit better, so that chance adds up to nothing
+EVIDENCE = 3.5  # the summed gain in fit that counts as proof: about 25 rows of news
+BETTER_FIT = 0.7  # times the own misfit, at most. Unrelated texts fit their neighbours no better
+NOTABLE, SERIOUS = 0.01, 0.1  # the shares of misaligned rows from which we say so, and from which data is refused
+
+
+class Slip(NamedTuple):
+    first_row: int  # about; counted from 0
+    rows: int  # how many are affected
+    offset: int  # by how many rows the second side is late
+
+    def describe(self, unit: str, number: int) -> str:
+        lines = "one line" if abs(self.offset) == 1 else f"{abs(self.offset)} lines"
+        return f"shifted by {lines} from about {unit} {number:,}, so that about {self.rows:,} are misaligned"
+
+
+def find_slip(lengths: np.ndarray) -> Slip | None:
+    """`lengths` is (rows, 2), in characters. Of several slips, the first is given, with the rows of all."""
+    slips = [
+        slip._replace(first_row=start + slip.first_row)
+        for start in range(0, len(lengths), BLOCK)
+        for slip in _slips(np.log(lengths[start : start + BLOCK].astype(np.float32) + SMOOTHING))
+    ]
+    rows = min(len(lengths), sum(slip.rows for slip in slips))
+    return min(slips)._replace(rows=rows) if slips and rows >= NOTABLE * len(lengths) else None
+
+
+def _slips(log_lengths: np.ndarray) -> list[Slip]:
+    first, second = (log_lengths - log_lengths.mean(axis=0)).T
+
+    def misfit(offset: int) -> np.ndarray:
+        return np.minimum(np.abs(first - np.roll(second, -offset)), WORST_MISFIT)
+
+    own, found = misfit(0), []
+    for offset in OFFSETS:
+        neighbour = misfit(offset)
+        gain = np.concatenate([[0], np.cumsum(own - neighbour - MARGIN, dtype=np.float64)])
+        rise = gain - np.minimum.accumulate(gain)  # the gain of the best stretch that ends at each row
+        stop = int(rise.argmax())
+        start = int(gain[: stop + 1].argmin())
+        if rise[stop] >= EVIDENCE and neighbour[start:stop].sum() <= BETTER_FIT * own[start:stop].sum():
+            found.append((rise[stop], Slip(start, stop - start, offset)))
+    slips: list[Slip] = []
+    for _, slip in sorted(found, reverse=True):  # where own rows fit very badly, several offsets beat them
+        if not any(_overlap(slip, better) for better in slips):
+            slips.append(slip)
+    return slips
+
+
+def _overlap(one: Slip, other: Slip) -> bool:
+    shared = min(one.first_row + one.rows, other.first_row + other.rows) - max(one.first_row, other.first_row)
+    return 2 * shared > min(one.rows, other.rows)
