@@ -14,7 +14,7 @@ SMOOTHING = 10  # added to each length, since short sentences differ more
 WORST_MISFIT = 0.5  # in the logarithm of the ratio of lengths, so that one bad row weighs little
 MARGIN = 0.04  # by which a neighbour must fit better, so that chance adds up to nothing
 EVIDENCE = 3.5  # the summed gain in fit that counts as proof: about 25 rows of news
-BETTER_FIT = 0.7  # times the own misfit, at most. Unrelated texts fit their neighbours no better
+SIGMAS = 5  # by which the shifted lengths' correlation must exceed zero, or unrelated texts could pass for shifted
 NOTABLE, SERIOUS = 0.01, 0.1  # the shares of misaligned rows from which we say so, and from which data is refused
 
 
@@ -47,18 +47,25 @@ def _slips(log_lengths: np.ndarray) -> list[Slip]:
 
     own, found = misfit(0), []
     for offset in OFFSETS:
-        neighbour = misfit(offset)
-        gain = np.concatenate([[0], np.cumsum(own - neighbour - MARGIN, dtype=np.float64)])
+        gain = np.concatenate([[0], np.cumsum(own - misfit(offset) - MARGIN, dtype=np.float64)])
         rise = gain - np.minimum.accumulate(gain)  # the gain of the best stretch that ends at each row
         stop = int(rise.argmax())
         start = int(gain[: stop + 1].argmin())
-        if rise[stop] >= EVIDENCE and neighbour[start:stop].sum() <= BETTER_FIT * own[start:stop].sum():
+        if rise[stop] >= EVIDENCE and _correlate(first[start:stop], np.roll(second, -offset)[start:stop]):
             found.append((rise[stop], Slip(start, stop - start, offset)))
     slips: list[Slip] = []
     for _, slip in sorted(found, reverse=True):  # where own rows fit very badly, several offsets beat them
         if not any(_overlap(slip, better) for better in slips):
             slips.append(slip)
     return slips
+
+
+def _correlate(first: np.ndarray, second: np.ndarray) -> bool:
+    """By Fisher's z-test."""
+    if first.std() * second.std() == 0:
+        return False
+    correlation = min(np.corrcoef(first, second)[0, 1], 0.99)
+    return bool(correlation > 0 and np.arctanh(correlation) * np.sqrt(len(first) - 3) >= SIGMAS)
 
 
 def _overlap(one: Slip, other: Slip) -> bool:

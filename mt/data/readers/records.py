@@ -24,7 +24,7 @@ _BETWEEN_VALUES = re.compile(r"[\s,\]]*")
 def is_json(head: str) -> bool:
     """Subtitles begin with "[Music]" and templates with "{name}", so a bracket alone is not enough."""
     head = head.lstrip()
-    array = re.match(r'(\[\s*)+(\{\s*"|"[^"\t]*"\s*,|\]\s*$)', head)
+    array = re.match(r'(\[\s*)+(\{\s*"|"(?:[^"\t\\]|\\.)*+"\s*,|\]\s*$)', head)
     return bool(array or re.match(r'(.*\n){0,2}\{\s*"[^"\t]*"\s*:', head))  # the first lines may be broken
 
 

@@ -65,9 +65,14 @@ def _has_columns(lines: list[str], is_sheet: bool, direction: Direction, known: 
     if delimiter == "\t" or sum(_is_header([name], direction) for name in names) >= 2:
         return True
     repeats = {text.strip() for texts in known for text in texts[:SAMPLE_ROWS]} - {""}
-    if 2 * sum(unquote(line.split(delimiter)[0]) in repeats for line in split) > len(sample):
+    if 2 * sum(_first_cell(line, delimiter) in repeats for line in split) > len(sample):
         return True
     return is_sheet and (not is_prose(sample) or _is_header(names, direction))
+
+
+def _first_cell(line: str, delimiter: str) -> str:
+    quoted = QUOTED.match(line)
+    return unquote(quoted[0]) if quoted else line.partition(delimiter)[0]
 
 
 def _unquoted(lines: list[str], is_sheet: bool) -> list[str] | None:
