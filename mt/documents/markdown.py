@@ -47,21 +47,21 @@ def _segments(source: str) -> Iterator[Segment]:
     for block in _parser().parse(source, env):
         if block.type in ("table_open", "table_close"):
             in_table = block.type == "table_open"
-        if not block.map or not block.content.strip():
+        if block.type not in ("inline", "html_block") or not block.map or not block.content.strip():
             continue
         start, end = max(position, line_starts[block.map[0]]), line_starts[block.map[1]] - 1
-        if block.type == "html_block" and (start := source.find(block.content.strip(), start, end)) >= 0:
-            for segment in text_segments(block.content.strip()):
+        content = block.content.replace("|", r"\|") if in_table else block.content
+        if not (lines := _find_lines(content.strip(), source, start, end)):
+            continue
+        start, position = lines[0][0], lines[-1][1]
+        # What stands before the second line, such as "> ", must stand before any later line.
+        margin = source[line_starts[block.map[0] + 1] : lines[1][0]] if len(lines) > 1 else ""
+        if block.type == "inline":
+            write = partial(_write, env=env, margin=margin, in_table=in_table)
+            yield Segment(start, position, nest(_tokens(block.children or [])), write)
+        elif not margin.strip():  # a quotation's marks would be taken for part of the HTML
+            for segment in text_segments(source[start:position]):
                 yield segment._replace(start=start + segment.start, end=start + segment.end)
-        elif block.type == "inline":
-            content = block.content.replace("|", r"\|") if in_table else block.content
-            lines = _find_lines(content, source, start, end)
-            if lines:
-                # What stands before the second line, such as "> ", must stand before any later line.
-                margin = source[line_starts[block.map[0] + 1] : lines[1][0]] if len(lines) > 1 else ""
-                write = partial(_write, env=env, margin=margin, in_table=in_table)
-                yield Segment(lines[0][0], lines[-1][1], nest(_tokens(block.children or [])), write)
-                position = lines[-1][1]
 
 
 def _find_lines(content: str, source: str, start: int, end: int) -> list[tuple[int, int]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from mt.errors import UserError
@@ -68,11 +69,8 @@ def nest(tokens: Iterable[Token]) -> Passage:
 def joined(parts: Iterable[str | Markup]) -> Passage:
     """The passage with neighbouring strings joined, and empty ones left out."""
     passage: Passage = []
-    for part in parts:
-        if isinstance(part, str) and passage and isinstance(passage[-1], str):
-            passage[-1] += part
-        elif part:
-            passage.append(part)
+    for is_text, group in groupby(filter(None, parts), lambda part: isinstance(part, str)):
+        passage += ["".join(map(str, group))] if is_text else group
     return passage
 
 

@@ -9,10 +9,10 @@ from mt.documents.passages import Segment, translate_passages, translate_segment
 
 _CONVERSION = r"[-+#0]*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[jztL])?[a-zA-Z@]"  # the end of a printf placeholder
 _PLACEHOLDERS = (
-    r"(?P<BREAK>\s*[\n\t]\s*|<br ?/?>|\{%[^{}]*%\})",
+    r"(?P<BREAK>[\r\n\t]+|<br ?/?>|\{%[^{}]*%\})",
     rf"(?P<ARGUMENT>%{_CONVERSION}|\{{(?:[:!][^{{}}]*)?\}})",
     rf"(?P<WORD>%(?:\(\w+\)|\d+\$){_CONVERSION}|%%|%\d+|\{{\{{[^{{}}]*\}}\}}+|[$%#]?\{{[^{{}}]*\}}|\$t\([^()]*\)"
-    r"|\$[A-Za-z_]\w*\$?|&#?\w+;|@:[\w.]*\w|<[^<>]*/>|<code>[^<>]*</code>|(?::[\w:]+:)?``?[^`]+``?_{0,2})",
+    r"|\$[A-Za-z_]\w*\$?|&#?\w+;|@:[\w.]*\w|<[^<>]*/>|<code>[^<>]*</code>|(?::[\w:]{1,30}:)?``?[^`]+``?_{0,2})",
     r"<(?P<opening>\w+)[^<>]*>|</(?P<closing>\w+)>",
 )
 _MESSAGE = re.compile("|".join(_PLACEHOLDERS), re.ASCII)

@@ -3,8 +3,7 @@
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,20 +12,20 @@ from lxml import etree
 from mt.errors import UserError
 
 Element = Any  # lxml's
-XML_BYTES = 50 * 10**6  # unpacked; a tree takes about ten times its text in memory
+XML_BYTES = 50 * 10**6  # unpacked
 KEEP_SPACES = {"{http://www.w3.org/XML/1998/namespace}space": "preserve"}
 
 
-@contextmanager
-def open_package(path: Path) -> Iterator[zipfile.ZipFile]:
+def open_package(path: Path) -> zipfile.ZipFile:
     try:
         with zipfile.ZipFile(path) as package:
-            package.getinfo("[Content_Types].xml")
             if sum(item.file_size for item in package.infolist() if item.filename.endswith(".xml")) > XML_BYTES:
                 raise UserError(f"{path.name} unpacks to over {XML_BYTES // 10**6} MB of XML: split it into parts.")
-            yield package
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, SyntaxError) as error:
+            if "[Content_Types].xml" not in package.namelist() or package.testzip():
+                raise damaged(path)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # the last is for a password
         raise damaged(path) from error
+    return zipfile.ZipFile(path)
 
 
 def damaged(path: Path) -> UserError:
@@ -34,7 +33,10 @@ def damaged(path: Path) -> UserError:
 
 
 def read_part(package: zipfile.ZipFile, name: str) -> Element:
-    return etree.fromstring(package.read(name), etree.XMLParser(resolve_entities=False))
+    try:
+        return etree.fromstring(package.read(name), etree.XMLParser(resolve_entities=False))
+    except etree.XMLSyntaxError as error:
+        raise damaged(Path(str(package.filename))) from error
 
 
 def write_package(package: zipfile.ZipFile, changed: Mapping[str, Element], output: BinaryIO) -> None:
