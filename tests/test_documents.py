@@ -360,3 +360,12 @@ def test_command_translates_a_document_with_a_real_model(command):
     assert re.fullmatch(r"<!DOCTYPE html>\n<p>The <b>dog</b> .*garden\.</p>\n", output)
     assert "--output" in command("translate", "--direction", "de-en", "--input", "a.docx", fails=True)
     assert "--input" in command("translate", "--direction", "de-en", "--column", "a", fails=True)
+
+
+def test_command_keeps_the_line_ends_of_plain_text_and_names_a_binary_file(command):
+    Path("a.txt").write_bytes(b"1\r\n\r\n2\n3\r\n")
+    command("translate", "--direction", "de-en", "--input", "a.txt", "--output", "b.txt", "--exact")
+    assert Path("b.txt").read_bytes() == Path("a.txt").read_bytes()
+    Path("a.db").write_bytes(b"SQLite format 3\0" + bytes(range(256)) + bytes(500))
+    error = command("translate", "--direction", "de-en", "--input", "a.db", "--exact", fails=True)
+    assert "a.db is a binary .db file" in error

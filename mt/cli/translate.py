@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -84,17 +85,19 @@ def _write_document(
 
 def _write_lines(options: argparse.Namespace, translator: "Translator", glossary: "Glossary", file: BinaryIO) -> None:
     from mt.console import progress_bar
-    from mt.data.readers import read_lines
+    from mt.documents import lines_with_ends
 
     if options.input:
-        lines = read_lines(options.input, options.direction.source, options.encoding)
+        source = lines_with_ends(options.input, options.encoding, options.direction)
     else:
-        lines = _typed(options.encoding)
+        source = _typed(options.encoding)
     typing = not options.input and sys.stdin.isatty()
-    outputs = translator.stream(lines, options.beam_size, glossary, eager=typing)
+    lines, originals = tee(source)
+    outputs = translator.stream((line.rstrip("\r\n") for line in lines), options.beam_size, glossary, eager=typing)
     watched = typing or file.isatty()
     for output in progress_bar(iterable=outputs, unit=" lines", disable=watched):
-        file.write(output.encode() + b"\n")
+        line_end = "\r\n" if next(originals).endswith("\r\n") else "\n"
+        file.write((output + line_end).encode())
         if watched:
             file.flush()
 
@@ -102,7 +105,7 @@ def _write_lines(options: argparse.Namespace, translator: "Translator", glossary
 def _typed(encoding: str | None) -> Iterator[str]:
     stream = io.TextIOWrapper(sys.stdin.buffer, encoding or "utf-8-sig", newline="\n")
     try:
-        yield from (line.rstrip("\r\n") for line in stream)
+        yield from iter(stream.readline, "")
     except UnicodeError:
         raise UserError(f"Standard input is not {encoding or 'UTF-8'}: name its encoding with --encoding.") from None
     finally:

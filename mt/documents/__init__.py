@@ -1,6 +1,21 @@
 """A file's structure: its texts go out to be translated, and their translations go back in. See docs/documents.md."""
 
-from mt.documents.files import BINARY_EXTENSIONS, EXTENSIONS, is_document, translate_file, write_translation
+from mt.documents.files import (
+    BINARY_EXTENSIONS,
+    EXTENSIONS,
+    is_document,
+    lines_with_ends,
+    translate_file,
+    write_translation,
+)
 from mt.documents.html import translate_html
 
-__all__ = ["BINARY_EXTENSIONS", "EXTENSIONS", "is_document", "translate_file", "translate_html", "write_translation"]
+__all__ = [
+    "BINARY_EXTENSIONS",
+    "EXTENSIONS",
+    "is_document",
+    "lines_with_ends",
+    "translate_file",
+    "translate_html",
+    "write_translation",
+]

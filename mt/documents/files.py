@@ -2,8 +2,9 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from mt.data.readers.streams import decode, open_bytes
 from mt.documents.delimited import translate_table
@@ -109,9 +110,10 @@ def write_translation(
 
 
 def _translate_text(path: Path, translate: Translate, encoding: str | None, direction: Direction | None) -> bytes:
-    if path.stat().st_size > TEXT_BYTES:
-        raise UserError(f"{path.name} is larger than {TEXT_BYTES // 10**6} MB: split it into parts.")
-    source = "".join(lines_with_ends(path, encoding, direction))
+    with _open_text(path, encoding, direction) as file:
+        source = file.read(TEXT_BYTES + 1)
+        if len(source.encode()) > TEXT_BYTES:  # undecodable bytes raise here, and `open_bytes` words the message
+            raise UserError(f"{path.name} is larger than {TEXT_BYTES // 10**6} MB: split it into parts.")
     line_end = max("\r\n", "\n", "\r", key=lambda end: source.count(end) * len(end))
     source = source.replace("\r\n", "\n").replace("\r", "\n")
     translate_format = _TEXT_FORMATS[path.suffix.lower()]
@@ -127,10 +129,26 @@ def _translate_text(path: Path, translate: Translate, encoding: str | None, dire
 
 
 def lines_with_ends(path: Path, encoding: str | None, direction: Direction | None) -> Iterator[str]:
-    with open_bytes(path) as stream:
-        for line in decode(stream, path.name, [direction.source] if direction else ["de", "zh"], encoding).stream:
-            line.encode()  # raises on bytes that could not be decoded, and `open_bytes` words the message
+    with _open_text(path, encoding, direction) as file:
+        for number, line in enumerate(file, 1):
+            try:
+                line.encode()
+            except UnicodeEncodeError:
+                raise UserError(f"{path.name} line {number} is not valid text: save the file as UTF-8.") from None
             yield line
+
+
+@contextmanager
+def _open_text(path: Path, encoding: str | None, direction: Direction | None) -> Iterator[TextIO]:
+    with open_bytes(path) as stream:
+        try:
+            text = decode(stream, path.name, [direction.source] if direction else ["de", "zh"], encoding)
+        except UserError as error:
+            if encoding or path.suffix.lower() in ("", ".txt", *EXTENSIONS) or b"\0" not in stream.peek():
+                raise
+            problem = f"is a binary {path.suffix} file, which cannot be translated"
+            raise UserError(f"{path.name} {problem}: save it as UTF-8 text or as .docx.") from error
+        yield text.stream
 
 
 def _has_mark(path: Path) -> bool:

@@ -70,7 +70,8 @@ def joined(parts: Iterable[str | Markup]) -> Passage:
     """The passage with neighbouring strings joined, and empty ones left out."""
     passage: Passage = []
     for is_text, group in groupby(filter(None, parts), lambda part: isinstance(part, str)):
-        passage += ["".join(map(str, group))] if is_text else group
+        run = list(group)
+        passage += ["".join(map(str, run))] if is_text else run
     return passage
 
 
