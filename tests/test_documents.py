@@ -173,6 +173,12 @@ def test_tags_follow_their_words_through_reordering_and_inflection():
     assert translate_html("<b>Note:</b> the dog saw the <i>dog</i>.", translate) == "<b>注意：</b>狗看见了<i>狗</i>。"
 
 
+def test_sentence_that_is_all_in_tags_is_translated_whole_and_a_menu_is_not():
+    translate = looking_up({"I eat.": "Ich esse.", "I": "ich", "eat.": "essen.", "eat": "essen"})
+    assert translate_html("<u>I</u> <u>eat.</u>", translate) == "<u>Ich</u> <u>esse.</u>"
+    assert translate_html("<a>I</a> <a>eat</a>", translate) == "<a>ich</a> <a>essen</a>"
+
+
 def test_words_that_are_not_found_go_through_as_a_placeholder():
     translate = looking_up({"He gave up.": "Er hörte auf.", "gave": "schenkte", "He <1/> up.": "Er <1/> auf."})
     assert translate_html("He <b>gave</b> up.", translate) == "Er <b>schenkte</b> auf."

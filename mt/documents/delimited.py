@@ -71,8 +71,8 @@ def _rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
             held.append(line)
             yield line
 
-    quoting = csv.QUOTE_NONE if name.lower().endswith(".tsv") else csv.QUOTE_MINIMAL
-    reader = csv.reader(holding(), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    quote = None if name.lower().endswith(".tsv") else '"'
+    reader = csv.reader(holding(), delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             yield _Row(reader.line_num - len(held) + 1, "".join(held), cells)

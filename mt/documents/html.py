@@ -56,10 +56,10 @@ class _Scanner(HTMLParser):
         super().__init__()
         self._line_starts = [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
         self._open: list[tuple[str, bool]] = []  # each open element, and whether its text is translated
-        self._found: list[tuple[int, str, bool, bool]] = []
+        self._found: list[_Piece] = []  # each ends where the next starts
         self.feed(source + " ")  # the space makes the parser give up the last text; a tag left unfinished is no text
-        ends = [*(found[0] for found in self._found), min(self._position(), len(source))][1:]
-        self.pieces = [_Piece(start, end, *rest) for (start, *rest), end in zip(self._found, ends, strict=True)]
+        bounds = [*(piece.start for piece in self._found), min(self._position(), len(source))]
+        self.pieces = [piece._replace(end=end) for piece, end in zip(self._found, bounds[1:], strict=True)]
 
     def _position(self) -> int:
         line, column = self.getpos()
@@ -67,8 +67,8 @@ class _Scanner(HTMLParser):
 
     def _note(self, tag: str, opens: bool = False) -> None:
         translated = not self._open or self._open[-1][1]
-        if translated or not self._found or self._found[-1][-1]:  # otherwise the piece before goes on
-            self._found.append((self._position(), tag, opens, translated))
+        if translated or not self._found or self._found[-1].translated:  # otherwise the piece before goes on
+            self._found.append(_Piece(self._position(), 0, tag, opens, translated))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         while self._open and tag in _ENDED_BY.get(self._open[-1][0], ()):

@@ -99,9 +99,9 @@ def _tokens(children: Sequence[MarkdownToken]) -> Iterator[Token]:
 
 def _write(passage: Passage, env: EnvType, margin: str, in_table: bool) -> str:
     """The plainest spelling that reads back as the same passage."""
-    for emphasis, escape in product(({}, _ASTERISKS, _HTML_EMPHASIS), (str, _escape)):
+    for emphasis, escaped in product(({}, _ASTERISKS, _HTML_EMPHASIS), (False, True)):
         candidate = _with_emphasis(passage, emphasis)
-        text = _STARTS_BLOCK.sub(r"\1\\", source_of(candidate, escape))
+        text = _STARTS_BLOCK.sub(r"\1\\", source_of(candidate, _escape if escaped else str))
         read_back = nest(_tokens(_parser().parseInline(text, env)[0].children or []))
         if _outline(read_back) == _outline(candidate):
             break

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mt.documents.markup import Kind, Markup, Passage, Translate, has_letters, joined, markup_in, source_of
+from mt.documents.markup import Kind, Markup, Passage, Translate, has_letters, joined, markup_in, source_of, text_of
 from mt.documents.units import Unit, is_silent, one_line
 
 ATTEMPTS = 3
@@ -82,7 +82,7 @@ def _change_units(passage: Passage, change: Callable[[Passage], Passage]) -> Pas
     """Put `change(unit)` in place of each unit: words between breaks, without the spaces and marks around them."""
     result: Passage = []
     for parts in _between_breaks(passage):
-        if any(isinstance(part, str) and has_letters(part) for part in parts):
+        if _is_unit(parts):
             before, unit, after = _trim(parts)
             result += [*before, *change(unit), *after]
             continue
@@ -103,6 +103,13 @@ def _between_breaks(passage: Passage) -> Iterator[Passage]:
         else:
             parts.append(part)
     yield parts
+
+
+def _is_unit(parts: Passage) -> bool:
+    """Whether there are words outside the tags, or several pairs that together make a sentence."""
+    worded = [part for part in parts if has_letters(text_of([part]))]
+    is_sentence = len(worded) > 1 and bool(_SENTENCE_END.search(text_of(parts).rstrip()))
+    return is_sentence or any(isinstance(part, str) for part in worded)
 
 
 def _trim(parts: Passage) -> tuple[Passage, Passage, Passage]:

@@ -19,7 +19,7 @@ _MARKUP = re.compile(  # a line that starts a new speaker or sentence is a break
     r"(?P<BREAK>(?:^|\n)(?=(?:<[^<>\n]*>)*[-–—♪]|<v[ .])(?:[-–—♪] *)?|(?<=[.!?。！？\])])\n)"
     r"|<(?P<opening>[A-Za-z]+)[^<>\n]*>|</(?P<closing>[A-Za-z]+)>|(?P<MARK>\{[^{}\n]*\}|<[\d:.]+>)"
 )
-_STYLE_GOES_ON = re.compile(r"</([biu])>[ \t]*\n<\1>(?![-–—♪])")
+_STYLE_GOES_ON = re.compile(r"(?<![.!?。！？])</([biu])>[ \t]*\n<\1>(?![-–—♪])")
 _PLACE_TO_WRAP = re.compile(rf"{_STYLE}|(?P<gap> (?![-–—])|(?<=[{HAN}{KANA}，。！？、])(?=[{HAN}{KANA}]))")
 
 

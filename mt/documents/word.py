@@ -77,7 +77,7 @@ def _read(container: Element) -> Markup:
     lengths: Counter[str | None] = Counter()
     for run, piece in pieces:
         if isinstance(piece, str):
-            lengths[_style(run)] += len(piece)
+            lengths[_style(run)] += sum(map(str.isalpha, piece))
     plain = "" if lengths[""] else max(lengths, key=lengths.__getitem__, default="")
     passage: Passage = []
     plain_run = None
@@ -117,7 +117,8 @@ def _pieces(container: Element) -> Iterator[tuple[Element | None, str | Markup]]
 
 def _field(children: deque[Element]) -> list[Element]:
     """The first runs, if they are a whole field whose text Word computes: a page number, a reference, a citation."""
-    runs, depth = [], 0
+    runs: list[Element] = []
+    depth = 0
     for run in islice(children, FIELD_RUNS):
         marks = [mark.get(_tag("fldCharType", mark)) for mark in run.iterfind("{*}fldChar")]
         depth += marks.count("begin") - marks.count("end")
