@@ -42,7 +42,7 @@ def test_notebook_trains_resumes_scores_and_shares(tmp_path, command):
     write_table(Path("small.tsv"), "zh-en", toy_pairs("zh-en", 60))
     Path("tunnel-works").touch()
     for epochs in (1, 2):
-        run_all(shell, DATA="small.tsv", LENGTH=f"--epochs {epochs} --width 32 --layers 1 1")
+        run_all(shell, DATA="small.tsv", LENGTH=f"--epochs {epochs} --width 32 --layers 1 1 --exact")
     assert f"torch=={version('torch')}" in printed["pip"].split()
     assert "Resuming from step" in printed["train"] and "BLEU" in printed["evaluate"]
     assert "https://shared.example" in printed["demo"] and str(Path("runs", "zh-en")) in printed["demo"]

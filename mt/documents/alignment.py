@@ -22,8 +22,8 @@ def find_phrase(phrase: str, text: str, expected: int) -> tuple[int, int] | None
         return 0, len(text)
     first, last = max(0, expected - REACH), expected + REACH + len(phrase)
     if len(phrase) > LONGEST_INEXACT:
-        start = text.find(phrase)
-        return (start, start + len(phrase)) if start >= 0 else None
+        position = text.find(phrase)
+        return (position, position + len(phrase)) if position >= 0 else None
     wanted = Counter(feature for word in _WORD.findall(phrase) for feature in _features(word))
     words = [(word, _features(word[0])) for word in _WORD.finditer(text, first, last)]
     best, best_score, total = None, 0.0, wanted.total()
