@@ -1,16 +1,26 @@
 """The form in which corpora are stored and compared: single spaces, composed accents and simplified characters."""
 
 import importlib
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import cache
 from types import ModuleType
 
+_RUN_OF_MARKS = re.compile(r"([^\w\x00-\x7f]{64})")
+
+
+def compose(text: str) -> str:
+    """Unicode's NFC. It sorts a run of combining marks in quadratic time, so a very long run is taken in parts."""
+    if len(text) < 1000 or text.isascii():
+        return unicodedata.normalize("NFC", text)
+    return "".join(unicodedata.normalize("NFC", part) for part in _RUN_OF_MARKS.split(text))
+
 
 def tidy(text: str) -> str:
     """Composed accents, and single spaces in place of any white space or NUL padding."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())
+    return " ".join(compose(text).replace("\0", " ").split())
 
 
 def simplify(text: str, language: str) -> str:
@@ -25,10 +35,11 @@ def _to_simplified() -> Callable[[str], str]:
 
 
 @cache
-def import_or_warn(name: str, consequence: str) -> ModuleType | None:
+def import_or_warn(name: str, consequence: str, package: str | None = None) -> ModuleType | None:
     """A text library that we install, but that translation must do without on a bare GPU host."""
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError:
-        warnings.warn(f"{name} is not installed, so {consequence}: pip install {name}", stacklevel=2)
+        package = package or name
+        warnings.warn(f"{package} is not installed, so {consequence}: pip install {package}", stacklevel=2)
         return None

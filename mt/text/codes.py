@@ -10,14 +10,22 @@ _FACE = r"[(（][^\w\s()（）\"'“‘„«《.…][^\s()（）]{1,10}[^\w\s()�
 PICTURES = f"(?:{_EMOJI}|{_FACE})++"  # such as 🎉, (^_^) and :-)
 
 _IN_URL = rf"[^\s<>()\"\u3000-\u303f\uff00-\uffef{HAN}]"
-_WHOLE_IN_URL = rf"\({_IN_URL}*\)|(?<=[/=])[{HAN}]+(?=[\s/&]|$)"  # as in Wikipedia's addresses
+# Brackets, as in Wikipedia's addresses; and Chinese, where it is not the sentence going on after the address.
+_WHOLE_IN_URL = (
+    rf"\({_IN_URL}{{0,200}}\)|(?<=[/=#])[{HAN}]{{1,40}}+(?=[\s/&#?_)-]|[。，]|$)"
+    rf"|(?<=[/=_-])[{HAN}]{{1,40}}+(?=[0-9A-Za-z_-]{{0,20}}(?:\.[a-z]{{2,4}}|/))"
+)
 _BYTE = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 
 URL = (
-    rf"{START}(?:[a-z]{{2,9}}://|www\.|[a-z0-9.-]{{1,60}}\.[a-z]{{2,6}}/)"
+    rf"{START}(?:(?i:[a-z]{{2,9}}://|www\.|mailto:)|[a-z0-9.-]{{1,60}}\.[a-z]{{2,6}}/)"
     rf"(?:{_IN_URL}|{_WHOLE_IN_URL})*(?:[A-Za-z0-9/=#_-]|{_WHOLE_IN_URL})"
 )
-INLINE_CODE = "`[^`]{1,200}`"
+INLINE_CODE = "``[^`]{1,200}``|`[^`]{1,200}`"
+LINE_BREAK = r"(?:\\[nrt])+"  # written out, as in a program's strings
+_DESTINATION = r'(?:\((?:[^()\s]|\([^()\s]{0,200}\)){1,2000}(?: "[^"]{0,200}")?\)|\[[\w -]{0,40}\])'
+# A link, an image, or words in square brackets. The label is translated by itself, so that the brackets stay paired.
+LINK = rf"(?:!|{START}(?<!\]))\[(?P<label>(?:!\[[^\[\]]{{0,200}}\]{_DESTINATION}|[^\[\]]){{1,200}})\]{_DESTINATION}?"
 
 OPAQUE = "|".join(  # no model is shown these
     (
@@ -27,7 +35,9 @@ OPAQUE = "|".join(  # no model is shown these
         r"[!-~]{60,}|[^\w\s]{12,}|(?:```|~~~)[\w+-]*",
         rf"(?:[A-Z]:\\(?:[\w ()-]{{1,40}}\\)*|{_ALONE}[~.]{{0,2}}/(?=[A-Za-z.]))"  # path
         r"[A-Za-z0-9_./\\-]*[A-Za-z0-9_/\\]",
-        r"!?\[(?=[^\[\]]{1,200}\]\()|\]\([^()\s]{1,2000}\)|\*\*|~~",  # Markdown's links and emphasis
+        r"\[\[[^\[\]]{1,200}\]\]|\[\^?[0-9]{1,3}\]|\[\^\w{1,30}\]",  # a wiki's link, a footnote
+        rf"{LINK}|\]{_DESTINATION}|\*\*|~~",  # Markdown's links and emphasis
+        LINE_BREAK,
         r"\{\w+, ?(?:plural|select)(?:[^{}]|\{[^{}]*\})*\}",  # a choice of ICU's
         r"(?<!\w)_(?=[^\W_][^_]{0,200}(?<! )_(?!\w))|(?<=[^\W_])_(?!\w)",
         rf"(?:{START}\d+)?[¼-¾⅐-⅞]|{_ALONE}\.\d+",  # fraction
@@ -37,11 +47,13 @@ OPAQUE = "|".join(  # no model is shown these
 )
 CODE = "|".join(
     (
-        r"\$?\{\{?[\w.:!-]{0,40}\}\}?|\{[{%] [^{}]{1,80} [%}]\}",  # placeholder
-        r"(?<!\d)%(?:\(\w+\)|\d\$)?[.\d]{0,4}(?:l{0,2}[sdifu](?![a-z])|@)",
+        r"[$%#]?\{\{[^{}]{0,80}\}\}\}?|[$%#]?\{[^{}]{0,80}\}|<%[^<>]{1,80}%>",  # placeholder
+        r"(?<![\w%])%[A-Za-z_][A-Za-z0-9_]{1,40}%|\$\(\w{1,40}\)|(?<![\w%])%L?[1-9](?![0-9$.a-z])",
+        r"(?<!\d)%(?:\(\w{1,40}\)|<\w{1,40}>|\d\$)?[-+#]?[.,\d]{0,4}(?:l{0,2}[sdifuxXrvcg](?![a-z])|@)",
         rf"{START}\$[A-Za-z_][A-Za-z0-9_]*|{_ALONE}:[a-z][a-z0-9_]+:?{END}",  # $name, :name, :smile:
-        rf"{INLINE_CODE}|</?(?:[A-Za-z][^<>]{{0,200}}|\d\d?/?)>|&[a-z]{{2,8}};",  # code and markup
+        rf"{INLINE_CODE}|</?(?:[A-Za-z][^<>]{{0,200}}|\d\d?/?)>|&#?\w{{2,8}};",  # code and markup
         rf"{START}[A-Za-z_][A-Za-z0-9_.]{{0,60}}\((?:[^()\s]{{0,30}}[0-9_\"'=][^()\s]{{0,30}})?\)",  # a call
+        rf"{START}(?:[CF]#|[A-Za-z]{{1,12}}\+\+[0-9]*|#[0-9a-fA-F]{{3,}}{END}|[A-Z]*\.NET{END})",  # C#, C++, #1a2b3c
         rf"{START}[@#][A-Za-z][A-Za-z0-9_]*|{_ALONE}(?:--[a-z][a-z0-9-]+|-[A-Za-z]){END}",  # @name, #tag, --flag
         rf"{START}(?:Ctrl|Strg|Alt|Shift|Cmd)(?:\+[A-Za-z0-9]+)+",
         rf"{START}v?\d+(?:\.\d+)+\.[x*]|{START}v\d+(?:\.\d+)+",  # version
@@ -49,7 +61,8 @@ CODE = "|".join(
         rf"{START}[A-Za-z0-9]*_[A-Za-z0-9_]+",
         rf"{START}(?:(?:[A-Z]+-?|[a-z]+)\d[A-Za-z0-9]*(?:-[A-Z0-9]+)*|\d+[a-f][0-9a-f]{{5,}}){END}",  # H1N1, 3f2a9c1
         rf"{START}\d+(?:-\d+){{2,}}{END}",  # 400-820-8820
-        rf"{START}(?:\+\d{{1,3}}|0\d{{1,4}})(?: (?:\(0\))?\d{{2,9}}(?:-\d+)*){{2,6}}{END}",  # phone
+        rf"{START}(?:\+\d{{1,3}}|0\d{{1,4}})(?:(?: ?/ ?| )(?:\(0\) ?)?\d{{2,9}}(?:-\d+)*){{2,6}}{END}",  # phone
+        rf"{START}(?:0\d{{2,4}} ?[/-] ?|\(0\d{{1,4}}\) ?)\d{{2,9}}(?:[ -]\d{{2,9}}){{0,4}}{END}",
         rf"{START}(?:\+\d{{1,3}} ?)?\(\d{{2,5}}\) ?\d{{3,4}}[ -]\d{{4}}{END}",
     )
 )

@@ -1,103 +1,193 @@
 """Getting spans through a model that knows nothing of them.
 
-A span goes in as it stands or as a stand-in that models tend to copy, and an output counts only if it has them all.
-Each attempt hides more. If all fail, the translator cuts the sentence at the spans.
+A span goes in as it stands, in a plainer form, or as a stand-in that models tend to copy, and an output counts only if
+it has them all. Each attempt hides more. If all fail, the sentence is cut at the spans.
 """
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from decimal import Decimal
+from functools import lru_cache
+from typing import Literal, NamedTuple, Protocol
 
-from mt.languages import LATIN
-from mt.text.spans import Span
+from mt.languages import LATIN, is_unspaced
+from mt.text.notation import with_ordinal_endings
+from mt.text.times import Time
 
 STAND_INS: dict[str, tuple[str, ...]] = {
     "word": ("DNA", "TED", "CD", "GPS", "NBA", "BBC", "FBI", "USB"),
     "number": ("47", "83", "62", "39", "74", "58", "96", "27"),
 }
-_DOLLARS = r"(?: ?(?:\$|美元|美金|元|块钱?|(?:US-)?[Dd]ollars?))?"  # what a model makes of the stand-in for money
+MOST_SPANS = 40  # no model keeps more, so such a sentence is cut at once
+
+# A stand-in looks like its span, so that the model chooses the right words around it. Beside each form is the pattern
+# of what a model makes of it.
+_FORMS = {
+    "money": ("${}", r"(?:(?:US)?\$ ?)?{}(?: ?(?:\$|美元|美金|元|块钱?|(?:US-)?[Dd]ollars?))?"),
+    "ordinal": ("{}", r"{}(?:st|nd|rd|th|\.(?= \w)|,(?= [a-z]))?"),  # "3. Kind" may come out as "3, child"
+    "percent": ("{}%", r"(?:百分之)?{}(?: ?(?:%|per ?cent|Prozent)(?: off)?)?"),
+    "time": ("9:{}", r"(?:[上下]午|[早晚]上)?0?9[:.：点时] ?{}分?(?: ?(?:Uhr|o'clock|[ap]\.?m\b(?:\.(?!$))?))?"),
+}
+_NUMERIC = re.compile(r"[-−+]?[0-9][0-9., ]*(?<=[0-9])")
+_LATIN_OR_DIGIT = re.compile(f"[{LATIN}0-9]")
+_JOINS_LEFT = re.compile(f"[{LATIN}0-9$€£¥§]|[-−+][0-9]")
+_JOINS_RIGHT = re.compile(f"[{LATIN}][{LATIN}0-9]|[0-9]{{2}}")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    output: str  # what takes its place in the translation
+    kind: Literal["word", "name", "number", "ordinal", "money", "percent", "time"]  # a name is in another script
+    forms: tuple[str, ...] = ()  # in which a model may be trusted to try it: as written, and perhaps in plain digits
+    value: Decimal | Time | None = None  # if it has one, the model may write that in its own way
+    firm: bool = True  # if not, it is given up where no form works, instead of being hidden
+    label: str = ""  # a part of the output that is still to be translated
+
+
+class ValueCheck(Protocol):
+    target: str
+    scale: str
+
+    def are_in(self, values: list[Decimal | Time], output: str) -> bool: ...
+
+
+class Slot(NamedTuple):
+    """A span as the model sees it."""
+
+    shown: str
+    output: str
+    pattern: str | None  # finds it in the model's output, if it can be found by its spelling
+    value: Decimal | Time | None = None
+    stand_in: str = ""
 
 
 class Masked(NamedTuple):
     source: str
     text: str  # what the model is given
-    shown: list[str]  # each span as it stands in that text
-    outputs: list[str]  # and as it must come out
-    attached: list[tuple[bool, bool]]  # whether its stand-in was given a space on the left and the right
+    slots: Sequence[Slot] = ()
 
-    def restore(self, output: str) -> str | None:
+    @property
+    def verbatim(self) -> list[str]:
+        """What must reach the model in exactly this spelling."""
+        return [slot.shown for slot in self.slots if slot.pattern]
+
+    def restore(self, output: str, values: ValueCheck) -> str | None:
         """The output with the spans put back, or None if it has lost one, or repeats a stand-in or a number."""
-        if not self.shown:
-            return output
         found: dict[int, tuple[int, str]] = {}
-        rest, expected = output, list(zip(map(_pattern, self.shown), self.outputs, self.attached, strict=True))
-        for pattern, replacement, (left, right) in sorted(expected, key=lambda item: -len(item[0])):
-            if not (match := re.search(" ?" * left + pattern + " ?" * right, rest)):
+        rest, reworded = output, []
+        for slot in sorted(self.slots, key=lambda slot: -len(slot.shown)):
+            if match := _find(slot, rest, values.scale):
+                found[match.start()] = match.end(), slot.output
+                rest = rest[: match.start()] + "\0" * len(match[0]) + rest[match.end() :]
+            elif slot.value is None:
                 return None
-            found[match.start()] = match.end(), replacement
-            rest = rest[: match.start()] + "\0" * len(match[0]) + rest[match.end() :]
-        if any(self._is_left_over(shown, text, rest) for shown, text in zip(self.shown, self.outputs, strict=True)):
+            else:
+                reworded.append(slot.value)
+        if reworded and not values.are_in(reworded, rest):
+            return None
+        if any(self._is_left_over(slot, rest, values.target) for slot in self.slots):
             return None
         for start, (end, replacement) in sorted(found.items(), reverse=True):
             output = output[:start] + set_apart(output[:start], replacement, output[end:]) + output[end:]
-        return output
+        return with_ordinal_endings(output) if found and values.target == "en" else output
 
-    def _is_left_over(self, shown: str, output: str, rest: str) -> bool:
-        if not re.fullmatch(_pattern(shown), output):
-            return shown.lstrip("$") in rest
-        is_only_number = len(shown) > 1 and shown[-1].isdigit() and self.text.count(shown) == self.shown.count(shown)
-        return is_only_number and bool(re.search(_pattern(shown), rest))
+    def _is_left_over(self, slot: Slot, rest: str, language: str) -> bool:
+        if slot.stand_in:
+            return slot.stand_in in rest
+        # A small number may rightly come again, for a word: "a" as 1, or in Chinese "March" as 3月.
+        is_small = slot.shown == "1" or (is_unspaced(language) and len(slot.shown) == 1)
+        if is_small or not (slot.pattern and slot.shown[-1].isdigit()):
+            return False
+        times_shown = sum(other.shown == slot.shown for other in self.slots)
+        return self.text.count(slot.shown) == times_shown and bool(_compiled(slot.pattern).search(rest))
 
 
 def attempts(sentence: str, spans: Sequence[Span]) -> Iterator[Masked]:
     if not spans:
-        yield Masked(sentence, sentence, [], [], [])
+        yield Masked(sentence, sentence)
         return
+    firm = [span for span in spans if span.firm]
+    levels = [(spans, "written"), (spans, "plain"), (firm, "written"), (firm, "plain")]
     tried = set()
-    for level in range(3):
-        masked = _mask(sentence, spans, hide_all=level > 0, numbers_only=level > 1)
-        if masked and masked.text not in tried:
-            tried.add(masked.text)
+    for chosen, level in [*levels, (firm, "hidden"), (firm, "numbers")] if len(spans) <= MOST_SPANS else []:
+        masked = _mask(sentence, chosen, level)
+        if masked and (masked.text, len(chosen)) not in tried:
+            tried.add((masked.text, len(chosen)))
             yield masked
 
 
 def between(sentence: str, spans: Sequence[Span]) -> list[str]:
     """The text before, between and after the spans."""
-    starts, ends = [0, *(span.end for span in spans)], [*(span.start for span in spans), len(sentence)]
+    starts = [0, *(span.end for span in spans)]
+    ends = [*(span.start for span in spans), len(sentence)]
     return [sentence[start:end] for start, end in zip(starts, ends, strict=True)]
-
-
-def _mask(sentence: str, spans: Sequence[Span], hide_all: bool, numbers_only: bool) -> Masked | None:
-    unused = {kind: (name for name in names if name not in sentence) for kind, names in STAND_INS.items()}
-    text, *gaps = between(sentence, spans)
-    all_shown, attached = [], []
-    for span, gap in zip(spans, gaps, strict=True):
-        if span.readable and not hide_all:
-            shown = sentence[span.start : span.end]
-        elif shown := next(unused["word" if span.kind == "word" and not numbers_only else "number"], ""):
-            shown = "$" * (span.kind == "money" and not numbers_only) + shown
-        else:
-            return None
-        spaced = shown if shown == sentence[span.start : span.end] else set_apart(text, shown, gap)
-        text += spaced + gap
-        all_shown.append(shown)
-        attached.append((spaced[0] == " " and span.kind == "word", spaced[-1] == " " and span.kind == "word"))
-    return Masked(sentence, text, all_shown, [span.output for span in spans], attached)
 
 
 def set_apart(before: str, text: str, after: str) -> str:
     """The text, with a space on each side where it would run into a word. A unit may follow a number directly."""
-    joins_left = re.fullmatch(f"[{LATIN}0-9]", before[-1:]) and re.match(f"[{LATIN}0-9$€£¥§]|[-−+][0-9]", text)
-    joins_right = re.fullmatch(f"[{LATIN}][{LATIN}0-9]|[0-9]{{2}}", text[-1:] + after[:1])
-    return " " * bool(joins_left) + text + " " * bool(joins_right)
+    left = " " if _LATIN_OR_DIGIT.match(before[-1:]) and _JOINS_LEFT.match(text) else ""
+    right = " " if _JOINS_RIGHT.match(text[-1:] + after[:1]) else ""
+    return left + text + right
 
 
+def _mask(sentence: str, spans: Sequence[Span], level: str) -> Masked | None:
+    """None if there are too few stand-ins. At the level "numbers", every span gets a bare number."""
+    text, *gaps = between(sentence, spans)
+    slots: list[Slot] = []
+    for span, gap in zip(spans, gaps, strict=True):
+        if span.forms and level in ("written", "plain"):
+            shown = span.forms[0 if level == "written" else -1]
+            pattern = _pattern(shown) if span.value is None or _NUMERIC.fullmatch(shown) else None
+            if span.kind == "ordinal" and shown[0].isdigit():
+                pattern = _FORMS["ordinal"][1].format(_pattern(shown.rstrip(".stndrh")))
+            slot = Slot(shown, span.output, pattern, span.value)
+        elif hidden := _hide(
+            span, "number" if level == "numbers" and span.kind != "ordinal" else span.kind, sentence + text
+        ):
+            slot = hidden
+        else:
+            return None
+        spaced = slot.shown if slot.shown == sentence[span.start : span.end] else set_apart(text, slot.shown, gap)
+        if span.kind in ("word", "name") and spaced != slot.shown:  # the spaces that a stand-in needed go when it goes
+            left, right = (" ?" if end == " " else "" for end in (spaced[0], spaced[-1]))
+            slot = slot._replace(pattern=f"{left}{slot.pattern}{right}")
+        text += spaced + gap
+        slots.append(slot)
+    return Masked(sentence, text, slots)
+
+
+def _hide(span: Span, kind: str, taken: str) -> Slot | None:
+    names = STAND_INS["word" if kind in ("word", "name") else "number"]
+    name = next((name for name in names if name not in taken and (kind != "time" or name < "60")), None)
+    if name is None:
+        return None
+    form, pattern = _FORMS.get(kind, ("{}", "{}"))
+    found_by = name if kind == "time" else _pattern(name)
+    ending = span.forms[-1].lstrip("0123456789") if kind == "ordinal" else ""
+    return Slot(with_ordinal_endings(form.format(name) + ending), span.output, pattern.format(found_by), stand_in=name)
+
+
+def _find(slot: Slot, output: str, scale: str) -> re.Match[str] | None:
+    if not slot.pattern:
+        return None
+    is_number = slot.shown.rstrip("%")[-1:].isdigit() and slot.shown[0] in "$-−+0123456789"
+    for match in _compiled(slot.pattern).finditer(output):
+        if not (is_number and _compiled(scale).match(output, match.end())):  # "25" is not in "25 million"
+            return match
+    return None
+
+
+_compiled = lru_cache(maxsize=4096)(re.compile)
+
+
+@lru_cache(maxsize=4096)
 def _pattern(shown: str) -> str:
-    if shown[0] == "$" and shown[1:].isdigit():
-        return rf"(?:\$ ?)?{_pattern(shown[1:])}{_DOLLARS}"
-    if not re.fullmatch(r"[-−+]?[\d., ]+", shown):
-        before, after = f"(?<![{LATIN}0-9])" * shown[0].isalnum(), f"(?![{LATIN}0-9])" * shown[-1].isalnum()
+    if not _NUMERIC.fullmatch(shown):
+        before = "(?<![A-Za-z0-9À-ÖØ-öø-ÿ])" if shown[0].isalnum() else ""
+        after = "(?![A-Za-z0-9À-ÖØ-öø-ÿ])" if shown[-1].isalnum() else ""
         return before + re.escape(shown) + after
     # The model may have changed the separators, rightly or wrongly; the span's own output replaces them.
-    digits = "[., ]?".join(re.findall(r"\d", shown))
-    return f"(?<![0-9])(?<![0-9][.,]){'[-−+]*' * (not shown[0].isdigit())}{digits}(?![.,]?[0-9])"
+    sign = "" if shown[0].isdigit() else "[-−+]*"
+    digits = "[., ]?".join(re.findall("[0-9]", shown))
+    return f"(?<![0-9])(?<![0-9][.,]){sign}{digits}(?![.,]?[0-9])"

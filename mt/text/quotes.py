@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from mt.languages import is_unspaced
+from mt.languages import LETTER, is_unspaced
 
 STRAIGHT = '\'""'  # a set of marks: the apostrophe, the opening quote and the closing quote
 CUSTOMARY = {"de": "'„“"}  # for the output of a model that has no record of its own
@@ -13,11 +13,14 @@ _PLACES = (
     re.compile(r"(?<![^\s(\[])[\"“”„](?=[^\s.,;:!?)]|\.\.\.)"),
     re.compile(r"(?<=[^\s(\[])[\"“”](?!\w)"),
 )
+_ANY_MARK = re.compile("['’\"“”„]")
 _ENCLOSED = (
     re.compile(r'(["“]?+)([^"“”]++)((?:["”][,.，。]?)?)'),
     re.compile(r"([(（]?+)([^()（）]++)((?:[)）][,.，。]?)?)"),
 )
-_WESTERN, _WIDE = str.maketrans("“”（），。", '""(),.'), str.maketrans("(),.", "（），。")
+_ENCLOSING = re.compile(r'["“”()（）]')
+_WESTERN = str.maketrans("“”（），。", '""(),.')
+_WIDE = str.maketrans("(),.", "（），。")
 
 
 def usual_marks(sentences: Sequence[str], otherwise: str) -> str:
@@ -27,7 +30,7 @@ def usual_marks(sentences: Sequence[str], otherwise: str) -> str:
 
 
 def with_marks(text: str, marks: str | None) -> str:
-    if not marks:
+    if not marks or not _ANY_MARK.search(text):
         return text
     apostrophe, opening, closing = _PLACES
     text, opened = opening.subn(marks[1], apostrophe.sub(marks[0], text))
@@ -37,9 +40,9 @@ def with_marks(text: str, marks: str | None) -> str:
 
 def unwrap(sentence: str, target: str, marks: str | None) -> tuple[str, str, str]:
     """The sentence without the quote or bracket at either end, between those as the target language writes them."""
-    for pattern in _ENCLOSED:
+    for pattern in _ENCLOSED if _ENCLOSING.search(sentence[0] + sentence[-2:]) else ():
         match = pattern.fullmatch(sentence)
-        if match and (match[1] or (match[3] and not match[2][-1].isdigit())) and re.search(r"[^\W\d_]", match[2]):
+        if match and (match[1] or (match[3] and not match[2][-1].isdigit())) and LETTER.search(match[2]):
             opening, closing = (end.translate(_WESTERN) for end in (match[1], match[3]))
             if is_unspaced(target):
                 opening, closing, marks = opening.translate(_WIDE), closing.translate(_WIDE), "'“”"

@@ -1,17 +1,27 @@
 """Cutting a line into pieces that a model can translate whole, and joining their translations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mt.data.normalise import import_or_warn
 from mt.languages import is_unspaced
-from mt.text.codes import PICTURES
+from mt.text.codes import INLINE_CODE, LINE_BREAK, PICTURES
 
 LONGEST = 400  # bytes of UTF-8: about 70 English words, or 130 Chinese characters
 SHORTEST_CLAUSE = 20
 
-_MAY_END_INSIDE = re.compile(r"[.!?…]\S{0,9}\s|[。！？؟।].")
-_ORDINAL_LAST = re.compile(r"(?<![\d.,:])\d{1,2}\. $")
+_MAY_END_INSIDE = re.compile(r"[.!?…](?:\S{0,9}\s|\\n)|[。！？؟।].")
+# What the splitter takes for the end of a German sentence: "am 3. Mai", "3 Mio. Euro", "Tel. 089".
+_GERMAN_NO_END = re.compile(r"(?:(?<![\d.,:])\d{1,2}|\b(?:Tsd|Mio|Mrd|Mill|Bio|Tel|Nr))\. $")
+_WRITTEN_BREAK = re.compile(rf"(?<=[.!?:。！？：])({LINE_BREAK})(?![a-z]+\\)|^({LINE_BREAK})")
+_MAY_HAVE_PICTURE = re.compile("[(（:;<\u200d-\u2bff\ufe0f\U0001f000-\U000e007f]")
+_NEVER_CUT = re.compile(
+    rf"{INLINE_CODE}|<[A-Za-z][^<>]{{1,200}}>|\{{[^{{}}]{{1,80}}\}}|!?\[[^\[\]]{{1,200}}\](?=[(\[])|\.(?=[A-Z]{{2}})"
+    rf"|(?:://|(?i:www)\.)[!-~]+[A-Za-z0-9]"
+)
+# Characters from Unicode's private-use area stand for the marks inside a code or a term while a line is split.
+_HIDE_MARKS = {ord(mark): 0x10FF00 + number for number, mark in enumerate(".!?…。！？ ")}
+_SHOW_MARKS = {hidden: mark for mark, hidden in _HIDE_MARKS.items()}
 _PICTURES = re.compile(rf'{PICTURES}(?: {PICTURES})*+(?P<last>$|(?= ?["“„]?[^\W_a-zäöü]))?')
 _QUOTATION = re.compile(r'(?<![^\s:\x80-\U0010ffff])(["“(（])([^"“”()（）]{8,})(["”)）][,.，。]?)')
 _CUTS = (  # ever smaller parts: clauses, words, letters, anything
@@ -22,22 +32,36 @@ _CUTS = (  # ever smaller parts: clauses, words, letters, anything
 )
 
 
-def split_line(line: str, language: str) -> list[str]:
-    """The sentences of a tidied line. One that is too long comes in clauses, and nothing is left out."""
+def split_line(line: str, language: str, whole: Iterable[tuple[int, int]] = ()) -> list[str]:
+    """The sentences of a tidied line. One that is too long comes in clauses, and nothing is left out.
+
+    No cut falls between a start and an end in `whole`.
+    """
+    if not (_MAY_END_INSIDE.search(line) or _MAY_HAVE_PICTURE.search(line)) and len(line.encode()) <= LONGEST:
+        return [line] if line else []
 
     def opened(quotation: re.Match[str]) -> str:  # the splitter keeps a quotation whole
         inside = _sentences(quotation[2], language)
         return "\n" + quotation[1] + "\n".join(inside) + quotation[3] + "\n" if len(inside) > 1 else quotation[0]
 
-    sentences = (part for text in _sentences(line, language) for part in _QUOTATION.sub(opened, text).split("\n"))
-    parts = (part for sentence in sentences for part in _PICTURES.sub(_apart, sentence.strip()).split("\n"))
-    return [piece.strip() for part in parts for piece in _shorten(part) if piece.strip()]
+    characters = list(line)
+    for start, end in [*whole, *(match.span() for match in _NEVER_CUT.finditer(line))]:
+        characters[start:end] = line[start:end].translate(_HIDE_MARKS)
+    texts = filter(None, _WRITTEN_BREAK.split("".join(characters)))
+    sentences = (sentence for text in texts for sentence in _sentences(text, language))
+    opened_up = (part for sentence in sentences for part in _QUOTATION.sub(opened, sentence).split("\n"))
+    parts = (part for sentence in opened_up for part in _PICTURES.sub(_apart, sentence.strip()).split("\n"))
+    pieces = [piece.strip() for part in parts for piece in _shorten(part) if piece.strip()]
+    return pieces if characters == list(line) else [piece.translate(_SHOW_MARKS) for piece in pieces]
 
 
 def join_sentences(sentences: list[str], language: str) -> str:
+    if len(sentences) == 1:
+        return sentences[0]
+    text = re.sub(rf"\n?(?<![^\n])({LINE_BREAK})(?:\n|$)", r"\1", "\n".join(sentences))
     if not is_unspaced(language):
-        return " ".join(sentences)
-    return re.sub(r"(?<=[!-~])\n(?=[!-~])", " ", "\n".join(sentences)).replace("\n", "")
+        return text.replace("\n", " ")
+    return re.sub(r"(?<=[!-~])\n(?=[!-~])", " ", text).replace("\n", "")
 
 
 def _apart(pictures: re.Match[str]) -> str:
@@ -47,16 +71,14 @@ def _apart(pictures: re.Match[str]) -> str:
 
 def _sentences(line: str, language: str) -> list[str]:
     splitter = _MAY_END_INSIDE.search(line) and import_or_warn("sentencex", "lines are not split into sentences")
-    sentences: list[str] = []
-    for sentence in splitter.segment(language.partition("-")[0], line) if splitter else [line]:
-        before = sentences[-1][-6:] if sentences else ""
-        if (language == "de" and _ORDINAL_LAST.search(before)) or before[-1:] + sentence[
-            :1
-        ] == "![":  # "am 3. Mai"; an image
-            sentences[-1] += sentence
+    sentences: list[list[str]] = []
+    for piece in splitter.segment(language.partition("-")[0], line) if splitter else [line]:
+        before = sentences[-1][-1][-7:] if sentences else ""
+        if language == "de" and _GERMAN_NO_END.search(before):
+            sentences[-1].append(piece)
         else:
-            sentences.append(sentence)
-    return sentences
+            sentences.append([piece])
+    return ["".join(pieces) for pieces in sentences]
 
 
 def _shorten(text: str, level: int = 0) -> Iterator[str]:

@@ -1,58 +1,70 @@
-"""The parts of a sentence whose translation is fixed: addresses, codes, numbers, glossary terms and the like."""
+"""The parts of a sentence whose translation is fixed: addresses, codes, quantities, glossary terms and the like."""
 
 import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
 from functools import cache
-from typing import Literal, NamedTuple
 
-from mt.languages import HAN, KANA, LANGUAGES, Direction
+from mt.languages import LANGUAGES, Direction
 from mt.text.codes import CODE, OPAQUE, SYMBOLS, foreign_words
-from mt.text.numbers import Amounts
-
-
-class Span(NamedTuple):
-    start: int
-    end: int
-    output: str
-    kind: Literal["number", "money", "word"]
-    readable: bool  # whether a model may be trusted to try it as it stands
+from mt.text.glossary import Terms
+from mt.text.masking import Span, between
+from mt.text.values import Values
 
 
 class SpanFinder:
-    def __init__(self, direction: Direction, glossary: Mapping[str, str]) -> None:
-        self.amounts, self.prose = Amounts(direction), None if glossary else _prose(direction.source)
-        self.glossary = {term.casefold(): translation for term, translation in glossary.items()}
-        terms = "|".join(map(_whole_word, sorted(glossary, key=len, reverse=True))) or "(?!)"
-        self.pattern = re.compile(
-            f"(?P<opaque>{OPAQUE})|(?P<term>(?i:{terms}))|{CODE}|{foreign_words(direction.source)}"
-            f"|{self.amounts.pattern}|{SYMBOLS}"
-        )
+    def __init__(self, direction: Direction) -> None:
+        self.values = Values(direction)
+        self._codes, self._prose = _patterns(direction.source)
 
-    def __call__(self, sentence: str) -> Iterator[Span]:
-        if self.prose and self.prose.fullmatch(sentence):
-            return
-        for match in self.pattern.finditer(sentence):
-            if match["term"]:
-                yield Span(*match.span(), self.glossary.get(match[0].casefold(), match[0]), "word", readable=False)
-            elif not match["digits"]:
-                yield Span(*match.span(), match[0], "word", readable=not match["opaque"])
-            elif output := self.amounts.write(match):
-                unit = (match["before"] or match["after"] or "").strip()
-                money = unit and unit[0] not in "§°"
-                yield Span(*match.span(), output, "money" if money else "number", not (unit or match["scale"]))
+    def __call__(self, sentence: str, terms: Terms | None = None) -> list[Span]:
+        spans = self._find(sentence)
+        if not terms:
+            return spans
+        # A term counts unless it is only a part of an address, a code or a number.
+        wholes = [span for span in spans if span.kind != "name"]
+        found = [Span(start, end, output, "word") for start, end, output in terms.find(sentence)]
+        found = [term for term in found if not _is_part(term, wholes)]
+        return sorted(found + self._find(_blanked(sentence, found)), key=lambda span: span.start) if found else spans
+
+    def _find(self, sentence: str) -> list[Span]:
+        quantities = list(self.values.spans(sentence))
+        if self._prose.fullmatch(sentence):
+            return quantities
+        codes = [_code(match) for match in self._codes.finditer(sentence) if not match["plain"]]
+        # Where a code and a quantity overlap, the one that starts first counts, and else the longer.
+        spans: list[Span] = []
+        for span in sorted(codes + quantities, key=lambda span: (span.start, -span.end)):
+            if not spans or span.start >= spans[-1].end:
+                spans.append(span)
+            elif span.end > spans[-1].end:
+                first = spans.pop()
+                if first.kind == "name" and (name := sentence[first.start : span.start]).endswith(" "):  # GDP 3万亿
+                    spans += [Span(first.start, span.start - 1, name[:-1], "name", (name[:-1],)), span]
+                else:  # neither can be had without the other
+                    spans.append(Span(first.start, span.end, sentence[first.start : span.end], "word"))
+        return spans
 
 
 @cache
-def _prose(language: str) -> re.Pattern[str] | None:
-    """Matches a sentence of only words and punctuation, which is far quicker than to look for every kind of span."""
-    if language not in LANGUAGES:
-        return None
-    word = f"[{LANGUAGES[language].letters}]{{1,40}}+"
-    return re.compile(f"(?:{word}(?:['-]{word})?(?:,? |[，、]|(?=.$)|$))++[.!?。！？]?")
+def _patterns(language: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """The pattern of every kind of code, and one of a sentence that plainly has none, which is far quicker."""
+    letters = f"[{LANGUAGES[language].letters}]" if language in LANGUAGES else "[a-z]"
+    word = f"{letters}{{1,40}}+(?:['-]{letters}{{1,18}}+)?+"
+    plain = f"(?:{word}(?:,? |[，、]))++"
+    codes = f"(?P<plain>{plain})|(?P<opaque>{OPAQUE})|{CODE}|(?P<name>{foreign_words(language)})|{SYMBOLS}"
+    return re.compile(codes), re.compile(f"(?:{plain})?+(?:{word})?[.!?。！？]?")
 
 
-def _whole_word(term: str) -> str:
-    letter = f"[^\\W{HAN}{KANA}]"
-    before, after = (re.match(letter, character) for character in (term[0], term[-1]))
-    spellings = re.escape(term).replace("ß", "(?:ß|ss)")
-    return f"(?<!{letter})" * bool(before) + spellings + rf"(?!{letter}|\.(?-i:[a-z]))" * bool(after)
+def _code(match: re.Match[str]) -> Span:
+    forms = () if match["opaque"] else (match[0],)
+    return Span(*match.span(), match[0], "name" if match["name"] else "word", forms, label=match["label"] or "")
+
+
+def _is_part(term: Span, wholes: list[Span]) -> bool:
+    at = bisect_right(wholes, term.start, key=lambda span: span.start) - 1
+    return at >= 0 and term.end <= wholes[at].end and term.end - term.start < wholes[at].end - wholes[at].start
+
+
+def _blanked(sentence: str, spans: list[Span]) -> str:
+    *gaps, last = between(sentence, spans)
+    return "".join(gap + "\n" * (span.end - span.start) for gap, span in zip(gaps, spans, strict=True)) + last
