@@ -11,7 +11,6 @@ from torch.torch_version import TorchVersion
 
 from mt.console import say
 from mt.errors import UserError
-from mt.kernels.processor import vnni_lanes
 from mt.model.config import ModelConfig
 
 INDEX = "https://download.pytorch.org/whl"
@@ -150,21 +149,13 @@ def _product_seconds(device: torch.device, precision: torch.dtype) -> float:
     return min(timings)
 
 
-def training_precision(device: torch.device, name: str | None = None) -> torch.dtype:
-    """The precision of the model's matrix products: the named one, or else the fastest."""
-    has_int8 = device.type == "cpu" and vnni_lanes() > 0
-    if name == "int8" and not has_int8:
-        raise UserError("Training in int8 needs an x86 CPU with VNNI: choose another --precision.")
-    return getattr(torch, name) if name else torch.int8 if has_int8 else fastest_float(device)
-
-
 def tokens_that_fit(config: ModelConfig, device: torch.device) -> int:
     """How many tokens to take through training at once.
 
     Some drivers swap to the host's memory and crawl, in place of failing, so this does not wait to run out.
     """
     if device.type != "cuda":
-        return 2048 if device.type == "cpu" else 8192
+        return 1024 if device.type == "cpu" else 8192
     free, _ = torch.cuda.mem_get_info(device)
     allowed = (
         torch.cuda.get_per_process_memory_fraction(device.index) * torch.cuda.get_device_properties(device).total_memory
@@ -175,11 +166,11 @@ def tokens_that_fit(config: ModelConfig, device: torch.device) -> int:
 def bytes_for_a_token(config: ModelConfig) -> int:
     """What a pass in 16 bits keeps for a source and a target token together, with the loss's work on the logits."""
     shape = config.architecture
-    layers = shape.encoder_layers * 36 + shape.decoder_layers * 60
+    layers = shape.encoder_layers * 48 + shape.decoder_layers * 80
     return (
         layers * shape.width
         + 4 * shape.feed_forward * (shape.encoder_layers + shape.decoder_layers)
-        + 12 * config.vocab_size
+        + 18 * config.vocab_size
     )
 
 

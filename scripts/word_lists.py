@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 Pair = tuple[str, str]  # the other language, then English
 
@@ -14,11 +15,14 @@ _NO_MEANING = re.compile(r"^surname |\b(?:sb|sth|etc|particle|classifier|variant
 _WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
 
 
-def from_cedict(path: Path, pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
-    """Each headword that the pairs have, with the gloss that they bear out best.
+class WordLists(NamedTuple):
+    both_ways: list[Pair]  # a headword's best gloss, where no commoner headword has the same
+    into_english: list[Pair]  # the other headwords
+    from_english: list[Pair]  # the other glosses of one word, each with its commonest headword
 
-    Returns the commonest headword for each gloss, which suits both directions, and then the others.
-    """
+
+def from_cedict(path: Path, pairs: list[Pair]) -> WordLists:
+    """Each headword with the gloss that the pairs bear out best; or with its first, if they do not have it."""
     glosses: dict[str, list[str]] = defaultdict(list)
     for word, _, senses in sorted(_ENTRY.findall(path.read_text("utf-8")), key=lambda entry: entry[1].isupper()):
         for sense in re.split("[/;]", re.sub(r"\([^()]*\)", "", senses)):
@@ -47,7 +51,18 @@ def from_cedict(path: Path, pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
     for word in sorted((word for word in uses if uses[word] or len(word) > 1), key=lambda word: -uses[word]):
         if commonest.setdefault(chosen[word], word) != word:
             others.append((word, chosen[word]))
-    return [(word, gloss) for gloss, word in commonest.items()], others
+    others += [(word, senses[0]) for word, senses in glosses.items() if word not in rows and len(word) > 1]
+
+    further: dict[str, str] = {}
+    for word in sorted((word for word in uses if len(word) > 1), key=lambda word: (-uses[word], -len(rows[word]))):
+        for gloss in glosses[word]:
+            if gloss not in commonest and " " not in gloss:
+                further.setdefault(gloss, word)
+    return WordLists(_turned(commonest), others, _turned(further))
+
+
+def _turned(headwords: dict[str, str]) -> list[Pair]:
+    return [(word, gloss) for gloss, word in headwords.items()]
 
 
 def from_cooccurrence(pairs: list[Pair], longest: int = 16, least_dice: float = 0.35) -> list[Pair]:

@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 import torch
 
-from mt.kernels.processor import vnni_lanes
 from mt.model.config import Architecture, ModelConfig
 from mt.model.transformer import Transformer
 
@@ -22,7 +21,6 @@ ROOT = Path(__file__).parents[1]
 TUNNEL_MOCKED = ROOT / "tests" / "app_with_mock_tunnel.py"
 CORPORA = ROOT.parent / "shared" / "corpora"
 needs_corpora = pytest.mark.skipif(not CORPORA.is_dir(), reason="needs the real corpora")
-needs_vnni = pytest.mark.skipif(not vnni_lanes(), reason="needs a processor with VNNI")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 WORDS = {

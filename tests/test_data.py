@@ -181,7 +181,8 @@ def test_an_epoch_uses_each_source_by_its_weight_and_keeps_to_the_budget(groupin
 
 def test_labels_are_the_next_tokens_and_not_the_decoders_input():
     pairs = Pairs.of([[5, 1], [6, 7, 1]], [[8, 9, 1], [4, 1]])
-    batch = make_batch(pairs, np.array([1, 0]), 0, random_transformer().config)
-    assert (batch.source.ids.tolist(), batch.source.positions.tolist()) == ([6, 7, 1, 5, 1], [0, 1, 2, 0, 1])
-    assert batch.decoder_input.ids.tolist() == [2, 4, 2, 8, 9]
-    assert batch.labels.tolist() == [4, 1, 8, 9, 1]
+    sources, targets = (pairs.sentences(np.array([1, 0]), side) for side in (0, 1))
+    batch = make_batch(sources, targets, 0, random_transformer().config)
+    assert batch.source.tolist() == [[6, 7, 1], [5, 1, 0]]
+    assert batch.decoder_input.tolist() == [[2, 4, 1], [2, 8, 9]]
+    assert batch.labels.tolist() == [[4, 1, -1], [8, 9, 1]]

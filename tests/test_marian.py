@@ -16,7 +16,6 @@ from mt import Translator, UserError
 from mt.demo.model_registry import OPUS_NAME, ModelRegistry
 from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
-from mt.model.packing import Tokens
 from mt.storage import lookup
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
@@ -92,11 +91,9 @@ def assert_same_ids_and_logits(folder, direction, tokenizer, model, source, targ
     reader, writer = map(ours.tokenizer.side, direction.split("-"))
     assert (reader.encode([source]), writer.encode([target])) == (batch.input_ids.tolist(), batch.labels.tolist())
     with torch.no_grad():
-        decoder_input = Tokens.of([[ours.info.config.start_ids[0], *writer.encode([target])[0][:-1]]])
+        decoder_input = torch.tensor([[ours.info.config.start_ids[0], *writer.encode([target])[0][:-1]]])
         pieces = ours.transformer.pieces(0)
-        logits = ours.transformer.output_layer(pieces)(
-            ours.transformer(Tokens.of(batch.input_ids.tolist()), decoder_input)
-        )
+        logits = ours.transformer.output_layer(pieces)(ours.transformer(batch.input_ids, decoder_input)[0])
         expected = model.eval()(**batch).logits
     assert tokenizer.pad_token_id not in pieces and len(pieces) == expected.size(2) - 1
     torch.testing.assert_close(logits, expected[0, :, pieces], atol=1e-4, rtol=0)

@@ -6,8 +6,8 @@ import torch
 from helpers import random_transformer
 
 from mt import Translator, UserError, devices
+from mt.data.batches import padded
 from mt.model.config import SIZES, ModelConfig
-from mt.model.packing import Tokens
 from mt.model.transformer import Transformer
 from mt.storage.export.to_transformers import as_transformers
 from mt.storage.folder import load_model, save_model
@@ -18,39 +18,47 @@ SHAPES = [{"norm": norm, "tied_embeddings": tied} for norm in ("pre", "post") fo
 
 
 def states(model, source=SOURCE, target=TARGET):
-    return model(Tokens.of(source), Tokens.of(target))
+    return model(padded(source, 0), padded(target, 0))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_other_sentences_change_nothing(shape):
     model = random_transformer(**shape)
-    torch.testing.assert_close(states(model)[4:6], states(model, SOURCE[1:], [TARGET[1][:2]]))
+    torch.testing.assert_close(states(model)[1, :2], states(model, SOURCE[1:], [TARGET[1][:2]])[0])
 
 
 def test_decoder_cannot_see_ahead():
     model = random_transformer()
     before, after = states(model, SOURCE[:1], TARGET[:1]), states(model, SOURCE[:1], [[2, 11, 3, 13]])
-    torch.testing.assert_close(before[:2], after[:2])
-    assert not torch.allclose(before[2:], after[2:])
+    torch.testing.assert_close(before[0, :2], after[0, :2])
+    assert not torch.allclose(before[0, 2:], after[0, 2:])
 
 
 def test_source_is_not_causally_masked():
     model, changed = random_transformer(), [[5, 6, 7, 3, 1], SOURCE[1]]
-    assert not torch.allclose(*(model.encode(Tokens.of(source))[0][0] for source in (SOURCE, changed)))
-    assert not torch.allclose(states(model)[0], states(model, changed)[0])
+    memories = []
+    model.encoder_norm.register_forward_hook(lambda _, __, memory: memories.append(memory[0, 0]))
+    assert not torch.allclose(states(model)[0, 0], states(model, changed)[0, 0])
+    assert not torch.allclose(*memories)
+
+
+@pytest.mark.parametrize("positions", ["sinusoidal", "learned", "none"])
+def test_word_order_matters_only_with_positions(positions):
+    model = random_transformer(positions=positions)
+    same = torch.allclose(states(model), states(model, [[8, 7, 6, 5, 1], SOURCE[1]]), atol=1e-4)
+    assert same == (positions == "none")
+    assert states(model, [[5] * 600], [[2]]).isfinite().all()
 
 
 @pytest.mark.parametrize("shape", [*SHAPES, {"norm": "post", "activation": "swish"}, {"activation": "gelu"}])
 @torch.no_grad()
 def test_same_logits_as_marian_and_pegasus(shape):
-    model, padded = random_transformer(**shape), torch.tensor([SOURCE[0], [*SOURCE[1], 0, 0]])
+    model, source = random_transformer(**shape), torch.tensor([SOURCE[0], [*SOURCE[1], 0, 0]])
     model.output_bias.normal_()
     theirs, pieces = as_transformers(model, 0), model.pieces(0)
     assert theirs.config.model_type == ("marian" if shape.get("norm") == "post" else "pegasus")
-    expected = theirs(input_ids=padded, attention_mask=padded != 0, decoder_input_ids=torch.tensor(TARGET)).logits
-    torch.testing.assert_close(
-        model.output_layer(pieces)(states(model)), expected.flatten(0, 1)[:, pieces], atol=1e-4, rtol=0
-    )
+    expected = theirs(input_ids=source, attention_mask=source != 0, decoder_input_ids=torch.tensor(TARGET)).logits
+    torch.testing.assert_close(model.output_layer(pieces)(states(model)), expected[..., pieces], atol=1e-4, rtol=0)
     assert expected[..., ~model.output_mask[0]].max() < -1000
 
 

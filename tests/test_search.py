@@ -4,30 +4,36 @@ import pytest
 import torch
 from helpers import random_transformer
 
-from mt.model.packing import Tokens
+from mt import kernels
+from mt.data.batches import padded
+from mt.kernels.search import KernelDecoder
+from mt.search import beam
 from mt.search.beam import SearchSettings, beam_search
-from mt.search.scorer import Scorer
+from mt.search.decoder import Decoder
+from mt.search.rules import Rules
 
 END, START = 1, 2
 SENTENCES = [[3, 4, 5, 3, 4, 5, 1], [5, 1], [4, 4, 3, 1], [1]]
 
 
 @pytest.fixture(params=["plain", "kernels"])
-def search(request, monkeypatch):
+def search(request):
     """Search in float32, with torch's operations or with the kernels."""
-    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
-    return lambda model, sentences, settings: beam_search(
-        Scorer(model, 0, request.param == "plain"), Tokens.of(sentences), settings
-    )
+
+    def call(model, sentences, settings):
+        plain = Decoder(model, 0)
+        decoder = plain if request.param == "plain" else KernelDecoder(plain, in_8_bits=False)
+        return beam_search(decoder, padded(sentences, 0), settings)
+
+    return call
 
 
 @torch.no_grad()
 def log_probabilities(model, source, ids):
     """Without any cache: (positions, vocabulary)."""
     pieces, table = model.pieces(0), torch.full((len(ids) + 1, model.config.vocab_size), -torch.inf)
-    table[:, pieces] = model.output_layer(pieces)(model(Tokens.of([source]), Tokens.of([[START, *ids]]))).log_softmax(
-        -1
-    )
+    states = model(torch.tensor([source]), torch.tensor([[START, *ids]]))[0]
+    table[:, pieces] = model.output_layer(pieces)(states).log_softmax(-1)
     return table
 
 
@@ -91,11 +97,36 @@ def test_never_empty_nor_only_spaces_nor_masked(search):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_pruned_search_in_8_bits_is_the_same_alone_and_in_a_batch(seed):
-    scorer, settings = Scorer(random_transformer(seed=seed), 0), SearchSettings().pruned()
-    together = beam_search(scorer, Tokens.of(SENTENCES), settings)
-    assert [found[0].ids for found in together] == [
-        beam_search(scorer, Tokens.of([s]), settings)[0][0].ids for s in SENTENCES
-    ]
+    decoder, settings = kernels.decoder_for(Decoder(random_transformer(seed=seed), 0)), SearchSettings().pruned()
+    assert isinstance(decoder, KernelDecoder)
+    together = [found[0].ids for found in beam_search(decoder, padded(SENTENCES, 0), settings)]
+    assert together == [beam_search(decoder, torch.tensor([source]), settings)[0][0].ids for source in SENTENCES]
+
+
+def test_looking_only_now_and_then_as_on_a_gpu_finds_the_same(monkeypatch):
+    decoder, source = Decoder(random_transformer(vocab_size=8), 0), padded(SENTENCES, 0)
+    for settings in (SearchSettings().pruned(), SearchSettings(3, 3)):
+        expected = beam_search(decoder, source, settings)
+        with monkeypatch.context() as patch:
+            patch.setattr(torch.Tensor, "is_cpu", False)
+            found = beam_search(decoder, source, settings)
+        assert [[ids for ids, _ in one] for one in found] == [[ids for ids, _ in one] for one in expected]
+
+
+def test_steps_between_looks_never_read_a_result():
+    """The meta device has no values, so reading one, or a shape that depends on them, is an error."""
+    model, settings = random_transformer(), SearchSettings().pruned()
+    decoder = Decoder(model, 0)
+    rules, source = Rules(decoder, [3]), padded(SENTENCES, 0).to("meta")
+    model.to("meta")
+    decoder.pieces, rules.bans, rules.after = (part.to("meta") for part in (decoder.pieces, rules.bans, rules.after))
+    decoder.output_layer = model.output_layer(decoder.pieces)
+    decoding, state = decoder.start(source, 4), beam.first_state(decoder, source, settings)
+    for _ in range(3):
+        beam.extend(state, *decoding.step(state, rules.bans, rules.for_next(state.tokens, state.limits), 2.0), 2.0)
+        beam.finish(state, END, 1.0)
+        beam.drop_hopeless(state, settings)
+    assert state.tokens.is_meta and state.tokens.shape == (4, 4, 4)
 
 
 def test_no_margin_leaves_only_the_greedy_path(search):

@@ -10,18 +10,20 @@ import torch
 from helpers import random_transformer, run, toy_pairs, write_table
 
 from mt import Translator
-from mt.data.batches import Pairs
+from mt.data.batches import Pairs, make_batch, padded, split_batch, with_usual_shape
+from mt.data.noise import as_typed
 from mt.languages import Direction
 from mt.model.config import Architecture, ModelConfig
-from mt.model.packing import Tokens
 from mt.model.transformer import Transformer
 from mt.search.beam import SearchSettings, beam_search
-from mt.search.scorer import Scorer
+from mt.search.decoder import Decoder
 from mt.storage.folder import load_model
+from mt.training import step
 from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
 from mt.training.optimisers import orthogonalise
 from mt.training.recipe import Recipe
+from mt.training.sampled_softmax import PieceSampler
 from mt.training.validation import Scores, Validator
 
 CPU = torch.device("cpu")
@@ -33,15 +35,17 @@ def copy_task(count):
     return sentences, Pairs.of(sentences, sentences)
 
 
-@pytest.mark.parametrize(("optimiser", "norm"), [("muon", "pre"), ("adamw", "post")])
-def test_tiny_model_learns_to_copy(optimiser, norm):
+@pytest.mark.parametrize(
+    ("norm", "settings"), [("pre", {"output_samples": 2}), ("post", {"optimiser": "adamw", "exact": True})]
+)
+def test_tiny_model_learns_to_copy(norm, settings):
     torch.manual_seed(0)
     model = Transformer(ModelConfig(13, 0, 1, (2,), Architecture(1, 1, 64, 4, 128, norm)))
-    (sentences, pairs), recipe = copy_task(2100), Recipe(optimiser=optimiser, learning_rate=6e-3)
+    (sentences, pairs), recipe = copy_task(2100), Recipe(learning_rate=6e-3, **settings)
     learner = Learner(model, pairs, recipe, ProcessGroup(CPU))
-    for step in range(400):
-        learner.step(step, 0, np.arange(50) + 50 * (step % 40), recipe.learning_rate_at((step + 0.5) / 400))
-    found = beam_search(Scorer(model.eval(), 0), Tokens.of(sentences[2000:]), SearchSettings())
+    for index in range(400):
+        learner.step(index, 0, np.arange(50) + 50 * (index % 40), recipe.learning_rate_at((index + 0.5) / 400))
+    found = beam_search(Decoder(model.eval(), 0), padded(sentences[2000:], 0), SearchSettings())
     assert sum([*best.ids, 1] == unseen for (best, *_), unseen in zip(found, sentences[2000:], strict=True)) >= 95
 
 
@@ -56,17 +60,16 @@ def test_orthogonalising_keeps_the_directions_and_evens_their_sizes(shape, preci
 
 def test_out_of_memory_shrinks_the_parts_and_keeps_the_update(monkeypatch):
     _, pairs = copy_task(37)
-    whole, parts = (
-        Learner(random_transformer(), pairs, Recipe(precision="float32"), ProcessGroup(CPU)) for _ in range(2)
-    )
-    expected, passes = whole.step(0, 0, np.arange(37), 0.0), parts.passes.run
+    whole, parts = (Learner(random_transformer(), pairs, Recipe(exact=True), ProcessGroup(CPU)) for _ in range(2))
+    expected, backpropagate = whole.step(0, 0, np.arange(37), 0.0), step.backpropagate
 
-    def limited(batches, *others):
-        if len(batches[0].source.lengths) > 10:
+    def limited(transformer, recipe, batch, *others):
+        loss = backpropagate(transformer, recipe, batch, *others)
+        if len(batch.source) > 10:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        return passes(batches, *others)
+        return loss
 
-    monkeypatch.setattr(parts.passes, "run", limited)
+    monkeypatch.setattr(step, "backpropagate", limited)
     torch.testing.assert_close(parts.step(0, 0, np.arange(37), 0.0), expected)
     torch.testing.assert_close(parts.state(), whole.state())
 
@@ -76,7 +79,7 @@ def test_workers_make_the_update_of_one(two_threads):
     loss = two.step(0, 0, np.arange(37), 0.0)
     torch.set_num_threads(1)
     one = Learner(random_transformer(), two.pairs, two.recipe, ProcessGroup(CPU))
-    assert (two.passes.workers, one.passes.workers) == (2, 1)
+    assert (len(two.kernels.replicas), len(one.kernels.replicas)) == (2, 1)
     torch.testing.assert_close(one.step(0, 0, np.arange(37), 0.0), loss)
     torch.testing.assert_close(one.state(), two.state())
 
@@ -97,7 +100,7 @@ def test_float16_halves_its_loss_scale_until_the_gradients_fit():
         for name in ("float16", "float32")
     )
     half.loss_scale.fill_(2.0**26)
-    skipped = next(step for step in range(20) if half.step(step, 0, np.arange(9), 0.0)[0].isfinite())
+    skipped = next(index for index in range(20) if half.step(index, 0, np.arange(9), 0.0)[0].isfinite())
     assert skipped > 2 and half.state()["loss_scale"] == pytest.approx(2.0 ** (26 - skipped), rel=0.01)
     single.step(0, 0, np.arange(9), 0.0)
     ours, expected = (learner.state()["optimiser1/0.velocity"] for learner in (half, single))
@@ -115,12 +118,56 @@ def test_gpu_step_never_reads_a_result(monkeypatch):
     assert loss.is_meta and tokens == learner.pairs.lengths[:, 1].sum()
 
 
-def test_validation_uses_no_dropout_and_returns_to_training_mode(toy_run):
+@pytest.mark.parametrize("exact", [True, False])
+def test_validation_uses_no_dropout_and_returns_to_training_mode(toy_run, exact):
     model = load_model(toy_run, CPU)
-    validator = Validator(model, toy_pairs("zh-en", 20))
+    validator = Validator(model, toy_pairs("zh-en", 20), exact)
     expected = validator()
     model.transformer.train().dropout.p = 0.9
     assert validator() == expected and all(module.training for module in model.transformer.modules())
+
+
+def test_sampled_softmax_learns_the_distribution_of_the_whole_one():
+    """At the true logits, the gradient of a rare piece, a common one and any between averages zero."""
+    draw, chances = np.random.default_rng(0), 1 / np.arange(1, 61) / np.sum(1 / np.arange(1, 61))
+    corpus = draw.choice(60, (5000, 10), p=chances)
+    sampler, gradient = PieceSampler(np.arange(60), Pairs.of(corpus, corpus), 1, samples=10), np.zeros(60)
+    for labels in draw.choice(60, (3000, 20), p=chances):
+        pieces, offsets = sampler(labels, draw)
+        weights = chances[pieces] * np.exp(offsets)
+        gradient[pieces] += weights / weights.sum() / 3000
+        assert len(pieces) < 40 and set(labels) <= set(pieces)
+    for part in (slice(0, 3), slice(3, 20), slice(20, 60)):
+        assert gradient[part].sum() == pytest.approx(chances[part].sum(), rel=0.06)
+
+
+def test_source_noise_changes_only_case_and_punctuation():
+    draw = np.random.default_rng(0)
+    cases = {
+        "Hi, it's 3.5 km.": {"Hi, it's 3.5 km", "hi it's 3.5 km", "hi, it's 3.5 km."},
+        "你好，我来了。": {"你好，我来了", "你好 我来了", "你好，我来了。"},
+        "log out": {"Log Out", "log out"},
+        "。": {"。"},
+    }
+    for sentence, forms in cases.items():
+        assert {as_typed(sentence, draw) for _ in range(40)} == forms
+
+
+def test_apples_gpu_gets_few_shapes_and_the_same_gradients():
+    model, draw, shapes = random_transformer(), np.random.default_rng(0), set()
+    for longest in draw.integers(3, 200, 300):
+        sentences = [[5] * draw.integers(longest // 2 + 1, longest + 1) for _ in range(2400 // longest)]
+        for part in split_batch(make_batch(sentences, sentences[::-1], 0, model.config), 0, 8192):
+            shapes.add(tuple(tensor.shape for tensor in with_usual_shape(part, 0)))
+    assert len(shapes) < 30
+
+    def gradients(batch):
+        model.zero_grad()
+        loss = step.backpropagate(model, Recipe(), batch, model.pieces(0), torch.zeros(18), 1.0)
+        return loss, [weight.grad for weight in model.parameters()]
+
+    batch = make_batch(copy_task(9)[0], copy_task(9)[0], 0, model.config)
+    torch.testing.assert_close(gradients(with_usual_shape(batch, 0)), gradients(batch), atol=1e-4, rtol=1e-4)
 
 
 def test_a_run_reports_and_leaves_a_whole_folder(project):

@@ -4,9 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 
 from mt.model.config import ModelConfig
-from mt.model.packing import Tokens
+
+NO_LABEL = -1  # at the padding of a target
+Sentences = Sequence[Sequence[int] | np.ndarray]  # the ids of each, with its end token
 
 
 class Pairs(NamedTuple):
@@ -25,24 +29,60 @@ class Pairs(NamedTuple):
         sentences = [sentence for pair in zip(sources, targets, strict=True) for sentence in pair]
         return cls.packed(np.concatenate(sentences), np.array([len(s) for s in sentences]).reshape(-1, 2))
 
-    def side(self, rows: np.ndarray, side: int) -> Tokens:
-        lengths = self.lengths[rows, side].astype(np.int64)
-        places = (self.starts[rows, side] - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())
-        return Tokens(self.tokens[places].astype(np.int64), lengths)
+    def sentences(self, rows: np.ndarray, side: int) -> Sentences:
+        places = zip(self.starts[rows, side].tolist(), self.lengths[rows, side].tolist(), strict=True)
+        return [self.tokens[start : start + length] for start, length in places]
 
 
 class Batch(NamedTuple):
-    direction: int  # 0 as the pairs are stored, 1 the other way round
-    source: Tokens
-    decoder_input: Tokens  # of each sentence: the start token, then the target without its last token
-    labels: np.ndarray  # the target's ids
+    source: Tensor  # (batch, source length), padded
+    decoder_input: Tensor  # (batch, target length): the start token, then the target without its last token
+    labels: Tensor  # (batch, target length): the target, padded with NO_LABEL
 
 
-def make_batch(pairs: Pairs, rows: np.ndarray, direction: int, config: ModelConfig) -> Batch:
-    target = pairs.side(rows, 1 - direction)
-    shifted = np.roll(target.ids, 1)
-    shifted[target.starts[:-1]] = config.start_ids[direction]
-    return Batch(direction, pairs.side(rows, direction), Tokens(shifted, target.lengths), target.ids)
+def padded(sentences: Sentences, padding: int) -> Tensor:
+    """(sentences, length of the longest)"""
+    lengths = np.array([len(sentence) for sentence in sentences])
+    ids = np.full((len(sentences), lengths.max()), padding, np.int64)
+    ids[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(sentences)
+    return torch.from_numpy(ids)
+
+
+def make_batch(sources: Sentences, targets: Sentences, direction_index: int, config: ModelConfig) -> Batch:
+    decoder_input = padded(targets, config.pad_id).roll(1, dims=1)
+    decoder_input[:, 0] = config.start_ids[direction_index]
+    return Batch(padded(sources, config.pad_id), decoder_input, padded(targets, NO_LABEL))
+
+
+def split_batch(batch: Batch, pad_id: int, budget: int) -> list[Batch]:
+    """Parts of similar lengths, each with at most `budget` tokens on its longer side once it is padded."""
+    source_lengths, target_lengths = (batch.source != pad_id).sum(1), (batch.labels != NO_LABEL).sum(1)
+    lengths, order = torch.maximum(source_lengths, target_lengths).sort(stable=True)
+    parts = []
+    for run in cut(lengths.numpy(), budget):
+        rows = order[run]
+        source, target = slice(int(source_lengths[rows].max())), slice(int(target_lengths[rows].max()))
+        parts.append(Batch(batch.source[rows, source], batch.decoder_input[rows, target], batch.labels[rows, target]))
+    return parts
+
+
+def with_usual_shape(batch: Batch, pad_id: int) -> Batch:
+    """The batch padded to one of a few shapes, for Apple's GPUs, which keep a graph and buffers for each one."""
+    count = len(batch.source)
+    length = _rounded_up(max(8, batch.source.size(1), batch.labels.size(1)))
+    rows = torch.arange(_rounded_up(count)).clamp(max=count - 1)
+    source, decoder_input, labels = (
+        nn.functional.pad(tensor[rows], (0, length - tensor.size(1)), value=padding)
+        for tensor, padding in zip(batch, (pad_id, pad_id, NO_LABEL), strict=True)
+    )
+    labels[count:] = NO_LABEL
+    return Batch(source, decoder_input, labels)
+
+
+def _rounded_up(size: int) -> int:
+    """The next of 1, 2, 3, 4, 6, 8, 12, 16, 24 and so on."""
+    step = 2 ** max(0, size.bit_length() - 2)
+    return size + -size % step
 
 
 def cut(lengths: np.ndarray, budget: int) -> list[slice]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mt.data.batches import Sentences
 from mt.data.tokenizers.base import Side
 
 LONGEST_LABEL = 4  # words; buttons and headings have capitals that say nothing about their meaning
@@ -20,10 +21,10 @@ def as_typed(sentence: str, random: np.random.Generator) -> str:
     return changes[random.integers(len(changes))](sentence) or sentence
 
 
-def with_noise(sentences: list[list[int]], side: Side, share: float, random: np.random.Generator) -> list[list[int]]:
+def with_noise(sentences: Sentences, side: Side, share: float, random: np.random.Generator) -> Sentences:
     """The encoded sentences, with about this share of them `as_typed`."""
     chosen = np.flatnonzero(random.random(len(sentences)) < share)
-    typed = side.encode([as_typed(side.decode(sentences[row][:-1]), random) for row in chosen])
+    typed = side.encode([as_typed(side.decode(list(map(int, sentences[row][:-1]))), random) for row in chosen])
     replaced = dict(zip(chosen.tolist(), typed, strict=True))
     return [replaced.get(row, sentence) for row, sentence in enumerate(sentences)]
 

@@ -1,1 +1,62 @@
-"""Numba kernels for the CPU. They release the GIL, and the tests hold each against the plain torch operation."""
+"""Fast stand-ins for the model's parts on a CPU, written in numba. They attach here, and nowhere else.
+
+Each is first compared with the plain torch code that it stands in for. If someone has changed that code, the results
+differ, and the plain code runs.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from mt.console import say
+from mt.model.transformer import Transformer
+
+if TYPE_CHECKING:
+    from mt.kernels.training import KernelGradients, LossSettings
+
+StandIn = TypeVar("StandIn")
+
+
+def decoder_for(plain: Any) -> Any:
+    """A stand-in for this `mt.search.decoder.Decoder`; or that decoder itself, if the kernels would differ from it."""
+    from mt.kernels import checks
+    from mt.kernels.search import KernelDecoder
+
+    def checked() -> KernelDecoder:
+        checks.compare_decoders(plain, KernelDecoder(plain, in_8_bits=False))
+        return KernelDecoder(plain, in_8_bits=checks.has_8_bit_products())
+
+    return _unless_different(plain.transformer, checked) or plain
+
+
+def gradients_for(
+    transformer: Transformer, plain: Callable[..., Any], settings: "LossSettings", in_8_bits: bool, workers: int
+) -> "KernelGradients | None":
+    """A stand-in for `plain`, which is `mt.training.step.backpropagate`; or None, if the kernels would differ."""
+    from mt.kernels import checks
+    from mt.kernels.training import KernelGradients
+
+    def checked() -> KernelGradients:
+        checks.compare_gradients(transformer, plain, settings)
+        return KernelGradients(transformer, settings, in_8_bits and checks.has_8_bit_products(), workers)
+
+    return _unless_different(transformer, checked)
+
+
+def _unless_different(transformer: Transformer, checked: Callable[[], StandIn]) -> StandIn | None:
+    from mt.kernels import checks
+
+    try:
+        checks.require_standard_modules(transformer)
+        return checked()
+    except checks.Difference as difference:
+        reason = str(difference)
+    except Exception as error:  # changed code can break a stand-in in any way; a fault of its own shows when it runs
+        reason = f"the fast kernels cannot run this model ({type(error).__name__})"
+    _say_once(f"Using plain torch, which is slower: {reason}.")
+    return None
+
+
+@cache
+def _say_once(message: str) -> None:
+    say(message)

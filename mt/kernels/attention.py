@@ -1,4 +1,4 @@
-"""Attention straight from the rows that a `AttentionLayout` names: nothing is padded, gathered or transposed.
+"""Attention straight from the rows that an `AttentionLayout` names: nothing is padded, gathered or transposed.
 
 The kernels are compiled for a model's shape. They hold a span of several heads in registers, so that one vector has
 a score for each of those heads.

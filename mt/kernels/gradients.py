@@ -67,7 +67,7 @@ def layer_norm_backward(gradient: np.ndarray, states: np.ndarray, gain: np.ndarr
 def logits_to_gradient(
     logits: np.ndarray, labels: np.ndarray, smoothing: float, consistency: float, scale: float
 ) -> float:
-    """As `mt.training.loss.loss_and_gradient`, but the gradient is written over the logits."""
+    """The summed cross-entropy. `scale` times the gradient of `mt.training.step.loss_of` is written over the logits."""
     width, views, loss = logits.shape[1], 2 if consistency else 1, 0.0
     count, shares = len(logits) // views, np.empty(views, np.float32)
     for first in range(count):

@@ -3,14 +3,17 @@
 import numpy as np
 
 from mt.kernels.gradients import NOISE, noise_place
-from mt.kernels.products import PANEL, ROWS, SMALLEST, Factor, multiply
+from mt.kernels.products import DEPTH, FACTOR, SMALLEST, Factor, linear, multiply, pack_transposed
+from mt.kernels.tiles import COLUMNS, LARGEST_SUM, LEFT_LEVELS, LEFT_OFFSET, ROWS, STEPS
 from mt.kernels.vectors import (
     LANES,
+    NOTHING,
     ROUNDER,
     aligned,
     full,
     interleave,
     kernel,
+    larger,
     larger_size,
     largest,
     load,
@@ -20,43 +23,55 @@ from mt.kernels.vectors import (
     where_positive,
 )
 
-LEVELS = np.float32(126.9)  # with the noise, still within a signed byte
+LEVELS = np.float32(LEFT_LEVELS - 0.1)  # with the noise, a gradient still rounds to at most LEFT_LEVELS
 
 
-@kernel("Tuple((i4[:, ::1], f4[:, ::1], f4[:, ::1]))(f4[:, ::1], f4[:, ::1], f4, i8)")
-def _pack(matrix: np.ndarray, sizes: np.ndarray, offset: float, seed: int) -> Factor:
-    """The matrix in panels, given its columns' largest sizes. With an `offset`, it is a gradient and a left factor."""
+@kernel(f"{FACTOR}(f4[:, ::1], f4[:, ::1], b1, i8)")
+def in_panels(matrix: np.ndarray, scales: np.ndarray, is_gradient: bool, seed: int) -> Factor:
+    """The matrix over its columns' scales. A gradient becomes a left factor, and is rounded at random."""
     count, width = matrix.shape
-    packed = aligned(-(-width // PANEL), (count + -count % LANES) // 4 * PANEL).view(np.int32)
-    scales, inverses, sums = sizes / LEVELS, LEVELS / sizes, np.zeros((1, width), np.float32)
-    zeros = np.zeros((1, width), np.float32)
-    for row in range(0, count + -count % LANES, 4):
+    padded, inverses = count + -count % DEPTH, np.float32(1) / scales
+    packed = aligned(-(-width // COLUMNS), padded // 4 * COLUMNS).view(np.int32)
+    sums, zeros = np.zeros((1, width), np.float32), np.zeros((1, width), np.float32)
+    rounder = ROUNDER + LEFT_OFFSET if is_gradient else ROUNDER
+    for row in range(0, padded, 4):
         first, second = matrix[row:] if row < count else zeros, matrix[row + 1 :] if row + 1 < count else zeros
         third, fourth = matrix[row + 2 :] if row + 2 < count else zeros, matrix[row + 3 :] if row + 3 < count else zeros
         for column in range(0, width, LANES):
             inverse = load(inverses, 0, column, 0)
             a, b = load(first, 0, column, 0) * inverse, load(second, 0, column, 0) * inverse
             c, d = load(third, 0, column, 0) * inverse, load(fourth, 0, column, 0) * inverse
-            added, rounder = a + b + c + d, ROUNDER + offset  # a gradient's sums are the bias's gradient
-            if offset:
+            added = a + b + c + d  # a gradient's sums are the bias's gradient
+            if is_gradient:
                 noise = take(NOISE, 0, noise_place(seed, row, column), LANES)
                 a, b, c, d = a + noise, b - noise, c + noise, d - noise
             a, b, c, d = a + rounder, b + rounder, c + rounder, d + rounder
-            if not offset:
+            if not is_gradient:
                 added = (a - rounder) + (b - rounder) + (c - rounder) + (d - rounder)
             store(sums, 0, column, load(sums, 0, column, 0) + added)
-            put(packed, column // PANEL, row // 4 * PANEL + column % PANEL, interleave(a, b, c, d))
+            put(packed, column // COLUMNS, row // 4 * COLUMNS + column % COLUMNS, interleave(a, b, c, d))
     return packed, scales, sums
 
 
-@kernel("Tuple((i4[:, ::1], f4[:, ::1], f4[:, ::1]))(f4[:, ::1])")
+@kernel(f"{FACTOR}(f4[:, ::1])")
 def pack(matrix: np.ndarray) -> Factor:
     """The matrix as a right factor."""
-    sizes = np.full((1, matrix.shape[1]), SMALLEST)
-    for row in range(len(matrix)):
-        for column in range(0, matrix.shape[1], LANES):
-            store(sizes, 0, column, larger_size(load(sizes, 0, column, 0), load(matrix, row, column, 0)))
-    return _pack(matrix, sizes, 0, 0)
+    count, width = matrix.shape
+    scales = np.full((1, width), SMALLEST)
+    for start in range(0, count, DEPTH):
+        for column in range(0, width, LANES):
+            size, scale = full(LANES, 0), load(scales, 0, column, 0)
+            for half in (0, 2):  # the first two rows of each four meet in one of AVX2's sums, and the others in another
+                positive, both = full(LANES, 0), full(LANES, 0)
+                for first in range(start + half, min(start + DEPTH, count), 4):
+                    one = load(matrix, first, column, 0)
+                    other = load(matrix, first + 1, column, 0) if first + 1 < count else full(LANES, 0)
+                    size = larger_size(larger_size(size, one), other)
+                    positive, both = positive + (larger(one, 0) + larger(other, 0)), both + (one + other)
+                if STEPS > 1:
+                    scale = larger(scale, larger(positive, positive - both) * (1 / LARGEST_SUM))
+            store(scales, 0, column, larger_size(scale, size * (1 / 127)))
+    return in_panels(matrix, scales, False, 0)
 
 
 @kernel(
@@ -79,7 +94,7 @@ def linear_backward(
     Unless it is empty, `gate` is the output of a ReLU after the layer, and `gradient` is then written over.
     """
     count, width = gradient.shape
-    stored = np.empty((count + -count % ROWS, width + -width % LANES), np.uint8)
+    stored = np.empty((count + -count % ROWS, width + -width % DEPTH), np.uint8)
     row_scales, sizes = np.empty(count, np.float32), np.full((1, width), SMALLEST)
     for row in range(count):
         size = full(LANES, SMALLEST)
@@ -93,9 +108,10 @@ def linear_backward(
         row_scales[row] = scale = largest(size) / LEVELS
         for column in range(0, width, LANES):
             noise = take(NOISE, 0, noise_place(~seed, row, column), LANES)
-            put(stored, row, column, load(gradient, row, column, 0) * (np.float32(1) / scale) + noise + (ROUNDER + 128))
-    words, scales, sums = _pack(gradient, sizes, 128, seed)
-    no_bias = np.zeros(state_scales.shape, np.float32)
+            scaled = load(gradient, row, column, 0) * (np.float32(1) / scale)
+            put(stored, row, column, scaled + noise + (ROUNDER + LEFT_OFFSET))
+    words, scales, sums = in_panels(gradient, sizes / LEVELS, True, seed)
+    no_bias = gate[:0, :0].copy()
     return (
         multiply(
             stored.view(np.int32), row_scales, weight, weight_scales, weight_sums, no_bias, -np.inf, gate[:0], False
@@ -103,3 +119,8 @@ def linear_backward(
         multiply(words, scales[0], states, state_scales, state_sums, no_bias, -np.inf, gate[:0], True),
         sums * scales,
     )
+
+
+def matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    factor = pack(right) if right.flags.c_contiguous else pack_transposed(np.ascontiguousarray(right.T))
+    return linear(left, NOTHING, NOTHING, NOTHING, *factor, NOTHING, -np.inf)

@@ -42,18 +42,21 @@ def layer_norm(states: np.ndarray, gain: np.ndarray, bias: np.ndarray) -> np.nda
     return result
 
 
-@kernel("Tuple((f4[:, ::1], i8[:, ::1]))(f4[:, ::1], f4[:, ::1], i8[::1], i8, f4)")
+@kernel("Tuple((f4[:, :, ::1], i8[:, :, ::1]))(f4[:, ::1], i8[::1], i8[::1], f4[:, ::1], i8[:, ::1], f4)")
 def likeliest(
-    logits: np.ndarray, bans: np.ndarray, rules: np.ndarray, count: int, margin: float
+    logits: np.ndarray, pieces: np.ndarray, places: np.ndarray, bans: np.ndarray, rules: np.ndarray, margin: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The top `count` of log_softmax(logits) + bans[rules], and their columns. Rule 0 must ban nothing.
+    """The top values of log_softmax(logits) + bans[rules], and their pieces, at each row's place in the beams.
 
-    Any that is `margin` below the top is given as -inf.
+    Rule 0 must ban nothing. Any value that is `margin` below the top is given as -inf, as are those of an empty place.
     """
-    rows, width = logits.shape
-    values, columns = np.empty((rows, count), np.float32), np.empty((rows, count), np.int64)
-    for row in range(rows):
-        rule, peaks, allowed, added = rules[row], full(LANES, -np.inf), full(LANES, -np.inf), full(LANES, 0)
+    width, (sentences, beam_size) = logits.shape[1], rules.shape
+    count = min(beam_size, width)
+    values = np.full((sentences * beam_size, count), -np.inf, np.float32)
+    ids = np.full((sentences * beam_size, count), pieces[0])
+    for row, place in enumerate(places):
+        rule = rules[place // beam_size, place % beam_size]
+        peaks, allowed, added = full(LANES, -np.inf), full(LANES, -np.inf), full(LANES, 0)
         for start in range(0, width, LANES):
             peaks = larger(peaks, load(logits, row, start, -np.inf))
         for start in range(0, width if rule else 0, LANES):
@@ -61,19 +64,17 @@ def likeliest(
         peak, level = largest(peaks), largest(allowed if rule else peaks) - margin
         for start in range(0, width, LANES):
             added = added + exp(load(logits, row, start, -np.inf) - peak)
-        for place in range(count):
-            values[row, place], columns[row, place] = -np.inf, 0
         for start in range(0, width, LANES):
             if not any_above(load(logits, row, start, -np.inf), level):
                 continue
             for column in range(start, min(start + LANES, width)):
-                value, place = logits[row, column] + bans[rule, column], count - 1
+                value, rank = logits[row, column] + bans[rule, column], count - 1
                 if value > level:
-                    while place and values[row, place - 1] < value:
-                        values[row, place], columns[row, place] = values[row, place - 1], columns[row, place - 1]
-                        place -= 1
-                    values[row, place], columns[row, place] = value, column
-                    level = max(level, values[row, count - 1])
-        for place in range(count):
-            values[row, place] = values[row, place] - peak - np.log(total(added))
-    return values, columns
+                    while rank and values[place, rank - 1] < value:
+                        values[place, rank], ids[place, rank] = values[place, rank - 1], ids[place, rank - 1]
+                        rank -= 1
+                    values[place, rank], ids[place, rank] = value, pieces[column]
+                    level = max(level, values[place, count - 1])
+        for rank in range(count):
+            values[place, rank] = values[place, rank] - peak - np.log(total(added))
+    return values.reshape(sentences, beam_size, count), ids.reshape(sentences, beam_size, count)

@@ -1,147 +1,214 @@
-"""The model on the CPU's kernels, with gradients."""
+"""The stand-in for `mt.training.step.backpropagate`. Each core takes a part of the batch through a replica."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.autograd import Function
 
-from mt.kernels.attention import attend, attend_backward
-from mt.kernels.gradients import drop, layer_norm_backward
-from mt.kernels.rows import layer_norm
-from mt.kernels.twin import twin
-from mt.kernels.vectors import NOTHING
-from mt.model.layers import Attention, Dropout, Embed, FeedForward
-from mt.model.packing import AttentionLayout
-from mt.model.transformer import Transformer
+from mt.kernels import autograd
+from mt.kernels.gradients import logits_to_gradient
+from mt.kernels.packing import AttentionLayout, Packed, packed_forward
+from mt.kernels.processor import keep_freed_memory
+from mt.kernels.replacing import with_replaced_modules
+from mt.model.layers import CrossAttention, Embed, FeedForward, Residual, SelfAttention
+from mt.model.transformer import OutputLayer, Transformer
+from mt.workers import parallel_map
 
-
-def _matrix(tensor: Tensor) -> np.ndarray:
-    return np.atleast_2d(tensor.detach().contiguous().numpy())
+PART_TOKENS = 1500  # in a larger part, the states of a layer no longer stay in the processor's cache
 
 
-class _Attend(Function):
-    @staticmethod
-    def forward(
-        context: Any, shape: tuple[int, int], queries: Tensor, keys_values: Tensor, layout: AttentionLayout
-    ) -> Tensor:
-        inputs = queries.detach().numpy(), keys_values.detach().numpy()
-        groups = layout.starts, layout.keys, layout.counts, layout.causal
-        mixed, weights = attend(*shape)(*inputs, *groups, True)
-        context.shape, context.arrays = shape, (*inputs, weights, *groups)
-        return torch.from_numpy(mixed)
+class LossSettings(Protocol):
+    @property
+    def label_smoothing(self) -> float: ...
 
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        results = attend_backward(*context.shape)(_matrix(gradients[0]), *vars(context).pop("arrays"))
-        return None, *map(torch.from_numpy, results), None
+    @property
+    def consistency(self) -> float: ...
 
 
-class _LayerNorm(Function):
-    @staticmethod
-    def forward(context: Any, gain: Tensor, bias: Tensor, states: Tensor) -> Tensor:
-        context.save_for_backward(states, gain)
-        return torch.from_numpy(layer_norm(_matrix(states), _matrix(gain), _matrix(bias)))
+class KernelGradients:
+    def __init__(
+        self,
+        transformer: Transformer,
+        settings: LossSettings,
+        in_8_bits: bool,
+        workers: int,
+        factor_for_dropout: bool = False,
+    ) -> None:
+        keep_freed_memory()
+        self.transformer, self.settings, self.in_8_bits = transformer, settings, in_8_bits
+        self.views = 2 if settings.consistency else 1
+        self.matrices = [module.weight for module in transformer.modules() if isinstance(module, nn.Linear)]
+        self.replicas = [Replica(transformer, factor_for_dropout) for _ in range(workers)]
+        self.table_gradients = {table: torch.zeros_like(table) for table in transformer.embeddings}
 
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, ...]:
-        to_states, to_weights = layer_norm_backward(*map(_matrix, (*gradients, *context.saved_tensors)))
-        return *map(torch.from_numpy, to_weights), torch.from_numpy(to_states)
+    def backpropagate(self, batch: Any, pieces: Tensor, offsets: Tensor, scale: float | Tensor, seed: int) -> Tensor:
+        """Unlike the plain one, it takes a whole batch however large, and replaces the gradients."""
+        with torch.no_grad():
+            output = self.transformer.output_layer(pieces, offsets)
+        matrices = [output.weight, *self.matrices] if self.in_8_bits else []
+        packed = dict(zip(matrices, parallel_map(autograd.pack_weight, matrices, pieces.device), strict=True))
+        parts, workers = self._parts(*(tensor.numpy() for tensor in batch), pieces.numpy()), len(self.replicas)
+        seeds = np.random.SeedSequence(seed).generate_state(workers, np.uint64).tolist()
 
+        def work(worker: int) -> float:
+            replica = self.replicas[worker]
+            replica.begin(packed, output, pieces, seeds[worker])
+            return sum(replica.backpropagate(*part, self.settings, float(scale)) for part in parts[worker::workers])
 
-class _Drop(Function):
-    @staticmethod
-    def forward(context: Any, states: Tensor, residual: Tensor | None, probability: float, seed: int) -> Tensor:
-        context.draw = probability, seed
-        return torch.from_numpy(
-            drop(_matrix(states), NOTHING if residual is None else _matrix(residual), *context.draw)
+        busy = range(min(len(parts), workers))
+        losses = parallel_map(work, busy, pieces.device)
+        parallel_map(
+            partial(self._add_up, self.replicas[: len(busy)]), list(self.transformer.parameters()), pieces.device
         )
+        return torch.tensor(sum(losses) / self.views)
 
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        dropped = torch.from_numpy(drop(_matrix(gradients[0]), NOTHING, *context.draw))
-        return dropped, gradients[0] if context.needs_input_grad[1] else None, None, None
+    def _parts(
+        self, source: np.ndarray, target: np.ndarray, labels: np.ndarray, pieces: np.ndarray
+    ) -> list[tuple[Packed, Packed, np.ndarray]]:
+        """Parts with about the same work in each, and their labels as columns of the logits."""
+        source_lengths, target_lengths = (source != self.transformer.config.pad_id).sum(1), (labels >= 0).sum(1)
+        lengths, workers = np.maximum(source_lengths, target_lengths), len(self.replicas)
+        order = lengths.argsort(kind="stable")
+        count = min(len(order), workers * -(-int(lengths.sum()) * self.views // (workers * PART_TOKENS)))
+        parts = []
+        for first in range(count):
+            rows = np.tile(order[first::count], self.views)
+            columns = pieces.searchsorted(Packed.of(labels[rows], target_lengths[rows]).ids)
+            parts.append(
+                (Packed.of(source[rows], source_lengths[rows]), Packed.of(target[rows], target_lengths[rows]), columns)
+            )
+        return parts
 
+    def _add_up(self, replicas: "list[Replica]", weight: Any) -> None:
+        if not weight.requires_grad:
+            return
+        if weight in self.table_gradients:
+            weight.grad = self.table_gradients[weight].zero_()
+            for table, ids, rows in (lookup for replica in replicas for lookup in replica.lookups):
+                if table is weight:
+                    weight.grad.index_add_(0, ids, rows.grad)
+        else:
+            weight.grad, *others = (replica.take_gradient(weight) for replica in replicas)
+            for gradient in others:
+                weight.grad += gradient
 
-class _Linear(Function):
-    @staticmethod
-    def forward(context: Any, states: Tensor, _: Tensor, bias: Tensor, packed: Any, relu: bool, seed: int) -> Tensor:
-        from mt.kernels.product_gradients import pack
-        from mt.kernels.products import linear
+    def matmul(self, left: Tensor, right: Tensor) -> Tensor:
+        """For Muon: the products of two stacks of matrices."""
+        if not self.in_8_bits:
+            return left @ right
+        from mt.kernels.product_gradients import matmul
 
-        result = linear(_matrix(states), NOTHING, NOTHING, NOTHING, *packed[0], _matrix(bias), 0 if relu else -np.inf)
-        context.arguments = result if relu else NOTHING, *pack(_matrix(states)), *packed[1], seed
-        return torch.from_numpy(result)
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        from mt.kernels.product_gradients import linear_backward
-
-        to_states, to_weight, to_bias = linear_backward(_matrix(gradients[0]), *vars(context).pop("arguments"))
-        return *map(torch.from_numpy, (to_states, to_weight, to_bias[0])), None, None, None
-
-
-def pack_weight(weight: Tensor) -> Any:
-    """In 8 bits, for the forward and for the backward pass."""
-    from mt.kernels.product_gradients import pack
-    from mt.kernels.products import pack_transposed
-
-    return pack_transposed(_matrix(weight)), pack(_matrix(weight))
+        pairs = zip(left.contiguous().numpy(), right.numpy(), strict=True)
+        products = [torch.from_numpy(matmul(one, other)) for one, other in pairs]
+        return products[0][None] if len(products) == 1 else torch.stack(products)
 
 
 class Replica:
     """One thread's view of the model: the same weights, with gradients and random numbers of its own."""
 
-    def __init__(self, transformer: Transformer, packed: dict[Tensor, Any]) -> None:
-        """`packed` must hold the current `pack_weight` of each linear layer's weight; or nothing, for float32."""
-        self.packed = packed
+    def __init__(self, transformer: Transformer, factor_for_dropout: bool) -> None:
+        self.factor_for_dropout = factor_for_dropout
+        self.output_table = transformer.tables[2]
         self.weights: dict[Tensor, Tensor] = {
             weight: weight.detach().requires_grad_() for weight in transformer.parameters()
         }
-        self.seed = 0
-        self.model = twin(transformer, self._replace)
+        self.model = with_replaced_modules(transformer, self._replace)
+
+    def begin(self, packed: dict[Tensor, Any], output: OutputLayer, pieces: Tensor, seed: int) -> None:
+        """`packed` has the `pack_weight` of each matrix; or nothing, for float32."""
+        self.packed, self.output, self.seed = packed, output, seed
+        self.output_rows = output.weight.detach().requires_grad_()
+        # The rows taken from an embedding table get gradients of their own, since most of the table gets none.
+        self.lookups = [(self.output_table, pieces, self.output_rows)]
+
+    def backpropagate(
+        self, source: Packed, target: Packed, columns: np.ndarray, settings: LossSettings, scale: float
+    ) -> float:
+        states = packed_forward(self.model, source, target)
+        logits = self._linear(states, self.output_rows, self.output.bias, self.packed.get(self.output.weight))
+        views = 2 if settings.consistency else 1
+        gradient = logits.detach()
+        loss = logits_to_gradient(
+            gradient.numpy(), columns, settings.label_smoothing, settings.consistency, scale / views
+        )
+        logits.backward(gradient)
+        return loss
 
     def take_gradient(self, weight: Tensor) -> Any:
         gradient, self.weights[weight].grad = self.weights[weight].grad, None
         return gradient
 
     def _next_seed(self) -> int:
-        self.seed += 2**44  # clear of the rows and columns that the kernels add to it
-        self.seed %= 2**62
+        self.seed = (self.seed + 2**44) % 2**62  # clear of the rows and columns that the kernels add to it
         return self.seed
 
-    def linear(self, weight: Tensor, bias: Tensor, states: Tensor, relu: bool = False, packed: Any = None) -> Tensor:
-        if not self.packed:
-            result = nn.functional.linear(states, weight, bias)
-            return result.relu_() if relu else result
-        return _Linear.apply(states, weight, bias, packed or pack_weight(weight), relu, self._next_seed())
+    def _replace(self, part: Any) -> Callable | None:
+        match part:
+            case Residual():
+                return partial(self._residual, part)
+            case nn.LayerNorm():
+                return partial(self._norm, part)
+            case nn.Dropout():
+                return partial(self._drop, part)
+            case Embed():
+                return partial(self._embed, with_replaced_modules(part, self.weights.get))
+        return None
+
+    def _residual(self, residual: Residual, states: Tensor, *arguments: Any) -> Tensor:
+        sublayers: dict[type, Callable] = {
+            SelfAttention: self._self_attention,
+            CrossAttention: self._cross_attention,
+            FeedForward: self._feed_forward,
+        }
+        sublayer = partial(sublayers[type(residual.layer)], residual.layer)
+        if residual.pre_norm:
+            return self._drop(residual.dropout, sublayer(self._norm(residual.norm, states), *arguments), states)
+        return self._norm(residual.norm, self._drop(residual.dropout, sublayer(states, *arguments), states))
+
+    def _self_attention(self, layer: SelfAttention, states: Tensor, layout: AttentionLayout, _: None = None) -> Tensor:
+        width = states.size(1)
+        queries, keys_values = self._layer(layer.query_key_value, states).split([width, 2 * width], dim=1)
+        return self._attend(layer, queries, keys_values, layout)
+
+    def _cross_attention(self, layer: Any, states: Tensor, memory: Tensor, layout: AttentionLayout, _: None) -> Tensor:
+        return self._attend(layer, self._layer(layer.query, states), self._layer(layer.key_value, memory), layout)
+
+    def _attend(self, layer: Any, queries: Tensor, keys_values: Tensor, layout: AttentionLayout) -> Tensor:
+        shape = layer.attention.heads, layer.attention.head_width
+        return self._layer(layer.output, autograd.Attend.apply(shape, queries, keys_values, layout))
+
+    def _feed_forward(self, layer: Any, states: Tensor) -> Tensor:
+        first, activation, second = layer
+        if isinstance(activation, nn.ReLU):
+            return self._layer(second, self._layer(first, states, relu=True))
+        return self._layer(second, activation(self._layer(first, states)))
 
     def _layer(self, layer: Any, states: Tensor, relu: bool = False) -> Tensor:
         weight, bias = self.weights[layer.weight], self.weights[layer.bias]
-        return self.linear(weight, bias, states, relu, self.packed.get(layer.weight))
+        return self._linear(states, weight, bias, self.packed.get(layer.weight), relu)
 
-    def _drop(self, probability: float, states: Tensor, residual: Tensor | None = None) -> Tensor:
-        return _Drop.apply(states, residual, probability, self._next_seed())
+    def _linear(self, states: Tensor, weight: Tensor, bias: Tensor, packed: Any, relu: bool = False) -> Tensor:
+        if packed:
+            return autograd.Linear.apply(states, weight, bias, packed, relu, self._next_seed())
+        result = nn.functional.linear(states, weight, bias)
+        return result.relu_() if relu else result
 
-    def _replace(self, part: Any) -> Tensor | Callable | None:
-        match part:
-            case nn.Parameter():
-                return self.weights[part]
-            case nn.Linear():
-                return partial(self._layer, part)
-            case FeedForward() if isinstance(part[1], nn.ReLU):
-                return lambda states: self._layer(part[2], self._layer(part[0], states, relu=True))
-            case FeedForward():
-                return lambda states: self._layer(part[2], part[1](self._layer(part[0], states)))
-            case nn.LayerNorm():
-                return partial(_LayerNorm.apply, self.weights[part.weight], self.weights[part.bias])
-            case Attention():
-                return partial(_Attend.apply, (part.heads, part.head_width))
-            case Dropout():
-                return partial(self._drop, part.p)
-            case Embed():
-                return part
-        return None
+    def _norm(self, norm: Any, states: Tensor) -> Tensor:
+        return autograd.LayerNorm.apply(self.weights[norm.weight], self.weights[norm.bias], states)
+
+    def _drop(self, dropout: nn.Dropout, states: Tensor, residual: Tensor | None = None) -> Tensor:
+        if self.factor_for_dropout:
+            states = states * (1 - dropout.p)
+        elif dropout.p and dropout.training:
+            return autograd.Drop.apply(states, residual, dropout.p, self._next_seed())
+        return states if residual is None else residual + states
+
+    def _embed(self, embed: Embed, table: Tensor, tokens: Packed, first_position: int = 0) -> Tensor:
+        ids, positions = torch.from_numpy(tokens.ids), torch.from_numpy(tokens.positions)
+        rows = table.detach().index_select(0, ids).requires_grad_()
+        self.lookups.append((table, ids, rows))
+        encoding = embed.encoding(torch.arange(tokens.positions.max() + 1)).index_select(0, positions)
+        return encoding.add(rows, alpha=embed.width**0.5)

@@ -14,6 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from mt.kernels.processor import dot_product_instruction
+
 LANES = 16
 FLOAT, INT, BYTE = ir.FloatType(), ir.IntType(32), ir.IntType(8)
 NOTHING = np.empty((0, 0), np.float32)  # for a matrix that a kernel can do without
@@ -26,7 +28,7 @@ def kernel(signature: str, variant: object = "") -> Callable[[Callable], Any]:
 
     def compiled(function: Callable) -> Any:
         # The cache goes by name, and would see neither a closure's values nor a change in another file.
-        function.__qualname__ += f"{variant}_{SOURCES:x}"
+        function.__qualname__ += f"{variant}_{dot_product_instruction()}_{SOURCES:x}"
         options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         try:
             return numba.njit(signature, cache=True, **options)(function)

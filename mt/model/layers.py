@@ -1,136 +1,34 @@
 """The parts of "Attention Is All You Need" (Vaswani et al. 2017), in the paper's order.
 
-States are (tokens, width). The modules that hold others only add and slice, so that `mt.kernels` can replace the
-innermost ones and run the same code.
+States are (batch, length, width). A mask is True where a query may look at a key.
 """
 
 import math
-from functools import cache
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from mt.model.cache import KeyValueCache
 from mt.model.config import Architecture
-from mt.model.packing import AttentionLayout, to_device
 
 ACTIVATIONS = {"relu": nn.ReLU, "gelu": nn.GELU, "swish": nn.SiLU}
-
-
-class Attention(nn.Module):
-    """Scaled dot-product attention, in several heads."""
-
-    def __init__(self, shape: Architecture) -> None:
-        super().__init__()
-        self.heads, self.head_width = shape.heads, shape.width // shape.heads
-
-    def forward(self, queries: Tensor, keys_values: Tensor, layout: AttentionLayout) -> Tensor:
-        """queries: (queries, width); keys_values: (keys, 2 * width). Returns (queries, width)."""
-        query_rows, key_rows, visible, real = layout.padded(queries.device)
-        keys, values = self.split_heads(keys_values, key_rows).chunk(2, dim=1)
-        mixed = functional.scaled_dot_product_attention(self.split_heads(queries, query_rows), keys, values, visible)
-        return mixed.transpose(1, 2).reshape(-1, queries.size(1)).index_select(0, real)
-
-    def split_heads(self, states: Tensor, rows: Tensor) -> Tensor:
-        """These (groups, length) rows, as (groups, heads, length, head width)."""
-        return states.index_select(0, rows.flatten()).view(*rows.shape, -1, self.head_width).transpose(1, 2)
-
-
-class KeyValueCache:
-    """The keys and values that one self-attention layer has made so far. A `AttentionLayout` says whose each row is."""
-
-    def __init__(self) -> None:
-        self.length = 0
-        self.stored: Any = ()
-
-    def extend(self, keys_values: Any) -> Any:
-        """Store the new rows, and return them after all earlier ones."""
-        start, self.length = self.length, self.length + len(keys_values)
-        if self.length > len(self.stored):
-            shape, earlier = (4 * self.length + 64, keys_values.shape[1]), self.stored
-            self.stored = keys_values.new_empty(shape) if torch.is_tensor(keys_values) else np.empty(shape, np.float32)
-            if start:
-                self.stored[:start] = earlier[:start]
-        self.stored[start : self.length] = keys_values
-        return self.stored
-
-
-class SelfAttention(nn.Module):
-    def __init__(self, shape: Architecture) -> None:
-        super().__init__()
-        self.width = shape.width
-        self.query_key_value = nn.Linear(shape.width, 3 * shape.width)
-        self.attention = Attention(shape)
-        self.output = nn.Linear(shape.width, shape.width)
-
-    def forward(self, states: Tensor, layout: AttentionLayout, cache: KeyValueCache | None = None) -> Tensor:
-        projected = self.query_key_value(states)
-        if isinstance(projected, Tensor):  # the backward pass of slices would fill two matrices with zeros
-            queries, keys_values = projected.split([self.width, 2 * self.width], dim=1)
-        else:
-            queries, keys_values = projected[:, : self.width], projected[:, self.width :]
-        return self.output(self.attention(queries, cache.extend(keys_values) if cache else keys_values, layout))
-
-
-class CrossAttention(nn.Module):
-    def __init__(self, shape: Architecture) -> None:
-        super().__init__()
-        self.query = nn.Linear(shape.width, shape.width)
-        self.key_value = nn.Linear(shape.width, 2 * shape.width)  # applied once, when the source is encoded
-        self.attention = Attention(shape)
-        self.output = nn.Linear(shape.width, shape.width)
-
-    def forward(self, states: Tensor, keys_values: Tensor, layout: AttentionLayout) -> Tensor:
-        return self.output(self.attention(self.query(states), keys_values, layout))
-
-
-class FeedForward(nn.Sequential):
-    def __init__(self, shape: Architecture) -> None:
-        widen, narrow = nn.Linear(shape.width, shape.feed_forward), nn.Linear(shape.feed_forward, shape.width)
-        super().__init__(widen, ACTIVATIONS[shape.activation](), narrow)
-
-
-class Embed(nn.Module):
-    def forward(self, table: Tensor, ids: np.ndarray, positions: np.ndarray) -> Tensor:
-        """(tokens, width), in autocast's precision, which the whole stack then keeps."""
-        width, device = table.size(1), table.device
-        encoded = positional_encoding(int(positions.max()).bit_length(), width, device)[to_device(positions, device)]
-        states = encoded.add(functional.embedding(to_device(ids, device), table), alpha=math.sqrt(width))
-        if torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type):
-            return states.to(torch.get_autocast_dtype(device.type))
-        return states
-
-
-@cache
-@torch.inference_mode(False)
-def positional_encoding(bits: int, width: int, device: torch.device) -> Tensor:
-    """(2 ** bits, width): all the sines, then all the cosines, as Marian and Pegasus lay them out."""
-    angles = np.arange(2**bits)[:, None] * 10000 ** -(np.arange(0, width, 2) / width)
-    return to_device(np.hstack([np.sin(angles), np.cos(angles)], dtype=np.float32), device)
-
-
-class Dropout(nn.Dropout):
-    def forward(self, states: Tensor, residual: Tensor | None = None) -> Tensor:
-        dropped = super().forward(states)
-        return dropped if residual is None else residual + dropped
+LEARNED_POSITIONS = 512  # any later position is encoded as the last of these
 
 
 class Residual(nn.Module):
-    """A sub-layer with its dropout, residual connection and layer normalisation."""
+    """Section 3.1: a sub-layer with its dropout, residual connection and layer normalisation."""
 
     def __init__(self, layer: nn.Module, shape: Architecture, dropout: float) -> None:
         super().__init__()
         self.layer = layer
         self.norm = nn.LayerNorm(shape.width)
-        self.dropout = Dropout(dropout)
-        self.pre_norm = shape.norm == "pre"
+        self.dropout = nn.Dropout(dropout)
+        self.pre_norm = shape.norm == "pre"  # the paper has post-norm; pre-norm trains more steadily
 
     def forward(self, states: Tensor, *arguments: object) -> Tensor:
         if self.pre_norm:
-            return self.dropout(self.layer(self.norm(states), *arguments), states)
-        return self.norm(self.dropout(self.layer(states, *arguments), states))
+            return states + self.dropout(self.layer(self.norm(states), *arguments))
+        return self.norm(states + self.dropout(self.layer(states, *arguments)))
 
 
 class EncoderLayer(nn.Module):
@@ -139,8 +37,9 @@ class EncoderLayer(nn.Module):
         self.self_attention = Residual(SelfAttention(shape), shape, dropout)
         self.feed_forward = Residual(FeedForward(shape), shape, dropout)
 
-    def forward(self, states: Tensor, layout: AttentionLayout) -> Tensor:
-        return self.feed_forward(self.self_attention(states, layout))
+    def forward(self, states: Tensor, source_mask: Tensor) -> Tensor:
+        states = self.self_attention(states, source_mask)
+        return self.feed_forward(states)
 
 
 class DecoderLayer(nn.Module):
@@ -151,6 +50,105 @@ class DecoderLayer(nn.Module):
         self.feed_forward = Residual(FeedForward(shape), shape, dropout)
 
     def forward(
-        self, states: Tensor, own: AttentionLayout, cache: KeyValueCache | None, memory: Tensor, source: AttentionLayout
+        self, states: Tensor, target_mask: Tensor, memory: Tensor, source_mask: Tensor, cache: KeyValueCache | None
     ) -> Tensor:
-        return self.feed_forward(self.cross_attention(self.self_attention(states, own, cache), memory, source))
+        states = self.self_attention(states, target_mask, cache)
+        states = self.cross_attention(states, memory, source_mask, cache)
+        return self.feed_forward(states)
+
+
+class Attention(nn.Module):
+    """Sections 3.2.1 and 3.2.2: softmax(QKᵀ / √d) V, in several heads."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.heads = shape.heads
+        self.head_width = shape.width // shape.heads
+
+    def forward(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+        """queries: (batch, queries, width); keys and values: (batch, keys, width). Returns the queries' shape."""
+        mixed = self.weights(queries, keys, mask) @ self.split_heads(values)  # (batch, heads, queries, head width)
+        return mixed.transpose(1, 2).flatten(2)
+
+    def weights(self, queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
+        """(batch, heads, queries, keys): how much each query looks at each key."""
+        scores = self.split_heads(queries) @ self.split_heads(keys).transpose(2, 3) / math.sqrt(self.head_width)
+        return scores.masked_fill(~mask, -math.inf).softmax(dim=-1)
+
+    def split_heads(self, states: Tensor) -> Tensor:
+        """(batch, length, width) as (batch, heads, length, head width)."""
+        return states.unflatten(2, (self.heads, self.head_width)).transpose(1, 2)
+
+
+class SelfAttention(nn.Module):
+    """Section 3.2.3: the queries, keys and values all come from the same sentence."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.query_key_value = nn.Linear(shape.width, 3 * shape.width)  # W^Q, W^K and W^V of every head
+        self.attention = Attention(shape)
+        self.output = nn.Linear(shape.width, shape.width)  # W^O
+
+    def forward(self, states: Tensor, mask: Tensor, cache: KeyValueCache | None = None) -> Tensor:
+        queries, keys, values = self.query_key_value(states).chunk(3, dim=-1)
+        if cache is not None:
+            keys, values = cache.extend(keys, values)
+        return self.output(self.attention(queries, keys, values, mask))
+
+
+class CrossAttention(nn.Module):
+    """Section 3.2.3: the queries come from the decoder, and the keys and values from the encoder's output."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.query = nn.Linear(shape.width, shape.width)
+        self.key_value = nn.Linear(shape.width, 2 * shape.width)
+        self.attention = Attention(shape)
+        self.output = nn.Linear(shape.width, shape.width)
+
+    def forward(self, states: Tensor, memory: Tensor, mask: Tensor, cache: KeyValueCache | None = None) -> Tensor:
+        projected = self.key_value(memory) if cache is None else cache.project_once(self.key_value, memory)
+        keys, values = projected.chunk(2, dim=-1)
+        return self.output(self.attention(self.query(states), keys, values, mask))
+
+
+class FeedForward(nn.Sequential):
+    """Section 3.3: max(0, xW₁ + b₁) W₂ + b₂, at each position."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(
+            nn.Linear(shape.width, shape.feed_forward),
+            ACTIVATIONS[shape.activation](),
+            nn.Linear(shape.feed_forward, shape.width),
+        )
+
+
+class Embed(nn.Module):
+    """Sections 3.4 and 3.5: each token's embedding times √width, plus the encoding of its position."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.width = shape.width
+        self.positions = shape.positions
+        if shape.positions == "learned":
+            self.position_table = nn.Parameter(0.5 * torch.randn(LEARNED_POSITIONS, shape.width))
+
+    def forward(self, table: Tensor, ids: Tensor, first_position: int = 0) -> Tensor:
+        """table: (vocabulary, width); ids: (batch, length). Returns (batch, length, width)."""
+        positions = torch.arange(first_position, first_position + ids.size(1), device=ids.device)
+        return nn.functional.embedding(ids, table) * math.sqrt(self.width) + self.encoding(positions)
+
+    def encoding(self, positions: Tensor) -> Tensor:
+        """(positions, width)"""
+        if self.positions == "sinusoidal":
+            return sinusoids(positions, self.width)
+        if self.positions == "learned":
+            return self.position_table[positions.clamp(max=LEARNED_POSITIONS - 1)]
+        return torch.zeros(len(positions), self.width, device=positions.device)
+
+
+def sinusoids(positions: Tensor, width: int) -> Tensor:
+    """(positions, width): all the sines, then all the cosines, as Marian and Pegasus lay them out."""
+    frequencies = 10000 ** -(torch.arange(0, width, 2, device=positions.device) / width)
+    angles = positions[:, None] * frequencies
+    return torch.cat([angles.sin(), angles.cos()], dim=1)

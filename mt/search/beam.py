@@ -1,7 +1,8 @@
-"""Batched beam search.
+"""Batched beam search (section 6.1 of the paper).
 
-A hypothesis that ends gives up its place, so a sentence's beam narrows until nothing is left. A beam of 1 is then
-exactly greedy search; and without pruning, a beam that holds every sequence is exactly exhaustive search.
+Each sentence has `beam_size` places, and an empty place has the score -inf. A hypothesis that ends takes its place
+with it, so the beam narrows until nothing is left. A beam of 1 is then exactly greedy search; and without pruning,
+a beam that holds every sequence is exactly exhaustive search.
 """
 
 import math
@@ -9,15 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
+from torch import Tensor
 
-from mt.kernels.vectors import kernel
-from mt.model.layers import KeyValueCache
-from mt.model.packing import AttentionLayout, Tokens
-from mt.search.scorer import Scorer
+from mt.search.decoder import Decoder
+from mt.search.rules import Rules
 
-FREE, FIRST, AFTER_BLANK, AT_LIMIT = range(4)  # the rules for what may come next
+GPU_STEPS_BETWEEN_LOOKS = 8  # to look at what has ended is to wait for the GPU
 
 
 @dataclass(frozen=True)
@@ -42,117 +41,101 @@ class Hypothesis(NamedTuple):
     score: float
 
 
+@dataclass
+class BeamState:
+    """The sentences that are still being searched."""
+
+    sentences: Tensor  # (sentences,): their rows in the batch
+    limits: Tensor  # (sentences, 1): the most tokens that an output may have
+    places: Tensor  # (sentences, 1): how many places are left in the beam
+    best_finished: Tensor  # (sentences, 1): the best score of a hypothesis that has ended
+    tokens: Tensor  # (sentences, beam, length), from the start token on
+    scores: Tensor  # (sentences, beam): the sum of each hypothesis's log-probabilities
+    parents: Tensor  # (sentences, beam): the hypothesis that each grew from, counted through the whole last step
+
+
 @torch.inference_mode()
-def beam_search(scorer: Scorer, source: Tokens, settings: SearchSettings) -> list[list[Hypothesis]]:
-    """Each sentence's hypotheses, best first: the `n_best`, and any others that ended on the way."""
-    count, lengths = len(source.lengths), source.lengths
-    limits = np.minimum(lengths * settings.length_ratio + settings.length_margin, lengths + settings.most_growth)
-    found = np.empty((count, settings.beam_size, limits.max()), np.int64)  # each output's length, then its ids
-    found_scores = np.full((count, settings.beam_size), -np.inf, np.float32)
-    is_end, is_blank = scorer.pieces == scorer.config.end_id, np.isin(scorer.pieces, settings.blank_ids)
-    banned = np.array([np.zeros_like(is_end), is_end, is_end | is_blank, ~is_end])
-    bans = np.where(banned & ~banned.all(1, keepdims=True), np.float32(-np.inf), np.float32(0))  # never a dead end
-    fixed = scorer.pieces, is_end, is_blank, limits, found, found_scores, settings.n_best
-    width, knobs = min(settings.beam_size, len(is_end)), (settings.length_penalty, settings.margin, settings.lookahead)
-
-    memory, source_rows = scorer.model.encode(source), source.seen_from(source).keys
-    caches = [KeyValueCache() for _ in memory]
-    # A row is a hypothesis. Those of sentences[n] are rows starts[n] to starts[n + 1].
-    sentences, starts, counting = np.arange(count), np.arange(count + 1), np.arange(count * settings.beam_size + 1)
-    scores, rules = np.zeros(count, np.float32), np.full(count, FIRST)
-    tokens = np.full((count, 1), scorer.start_id)
-    ancestry = np.arange(count)[:, None]  # where each token's keys lie in the caches, which so are never reordered
-    while len(sentences):
-        seen = np.full(len(tokens), tokens.shape[1])
-        own = AttentionLayout(counting[: len(tokens) + 1], ancestry, seen)
-        sources = AttentionLayout(starts, source_rows.take(sentences, 0), lengths[sentences])
-        states = scorer.model.decode(tokens[:, -1], seen - 1, own, memory, sources, caches)
-        best = scorer.likeliest(states, bans, rules, width, settings.margin)
-        sentences, starts, scores, rules, tokens, ancestry = _advance(
-            *best, sentences, starts, scores, tokens, ancestry, caches[0].length, *fixed, *knobs
-        )
-    return [
-        [
-            Hypothesis(ids[1 : ids[0]].tolist(), score)
-            for ids, score in zip(outputs, values, strict=True)
-            if score > -math.inf
-        ]
-        for outputs, values in zip(found, found_scores.tolist(), strict=True)
-    ]
+def beam_search(decoder: Decoder, source: Tensor, settings: SearchSettings) -> list[list[Hypothesis]]:
+    """For padded ids, (sentences, length): each sentence's hypotheses that ended, best first."""
+    rules = Rules(decoder, settings.blank_ids)
+    decoding = decoder.start(source, settings.beam_size)
+    state = first_state(decoder, source, settings)
+    results: list[list[Hypothesis]] = [[] for _ in source]
+    while len(state.sentences):
+        endings = []
+        for _ in range(1 if source.is_cpu else GPU_STEPS_BETWEEN_LOOKS):
+            next_rules = rules.for_next(state.tokens, state.limits)
+            log_probabilities, ids = decoding.step(state, rules.bans, next_rules, settings.margin)
+            extend(state, log_probabilities, ids, settings.margin)
+            endings.append((state.tokens, finish(state, decoder.config.end_id, settings.length_penalty)))
+            if settings.n_best == 1:
+                drop_hopeless(state, settings)
+        for tokens, final_scores in endings:
+            collect(results, state.sentences, tokens, final_scores)
+        state = without_done_sentences(state)
+    return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in results]
 
 
-@kernel(
-    "Tuple((i8[::1], i8[::1], f4[::1], i8[::1], i8[:, ::1], i8[:, ::1]))"
-    "(f4[:, ::1], i8[:, ::1], i8[::1], i8[::1], f4[::1], i8[:, ::1], i8[:, ::1], i8, "
-    "i8[::1], b1[::1], b1[::1], i8[::1], i8[:, :, ::1], f4[:, ::1], i8, f8, f8, f8)"
-)
-def _advance(
-    values: np.ndarray,
-    columns: np.ndarray,
-    sentences: np.ndarray,
-    starts: np.ndarray,
-    scores: np.ndarray,
-    tokens: np.ndarray,
-    ancestry: np.ndarray,
-    cached: int,
-    pieces: np.ndarray,
-    is_end: np.ndarray,
-    is_blank: np.ndarray,
-    limits: np.ndarray,
-    found: np.ndarray,
-    found_scores: np.ndarray,
-    n_best: int,
-    penalty: float,
-    margin: float,
-    lookahead: float,
-) -> tuple[np.ndarray, ...]:
-    """Extend each sentence's best hypotheses by a token, and put those that end into `found`, in order."""
-    size, length = found.shape[1], tokens.shape[1]
-    most, rows, live = len(sentences) * size, 0, 0
-    new_sentences, new_starts = np.empty(len(sentences), np.int64), np.zeros(len(sentences) + 1, np.int64)
-    new_scores, rules = np.empty(most, np.float32), np.empty(most, np.int64)
-    new_tokens, new_ancestry = np.empty((most, length + 1), np.int64), np.empty((most, length + 1), np.int64)
-    used = np.zeros(len(scores), np.int64)  # how many of each row's continuations, which come best first, are taken
-    for group in range(len(sentences)):
-        sentence, ended, floor = sentences[group], 0, -np.inf
-        while ended < size and found_scores[sentence, ended] > -np.inf:
-            ended += 1
-        for _ in range(size - ended):
-            parent, score = -1, floor
-            for row in range(starts[group], starts[group + 1]):
-                if used[row] < values.shape[1] and scores[row] + values[row, used[row]] > score:
-                    parent, score = row, scores[row] + values[row, used[row]]
-            if parent < 0:
-                break
-            column, floor = columns[parent, used[parent]], max(floor, score - margin)
-            used[parent] += 1
-            if is_end[column]:
-                place, ended, score = ended, ended + 1, score / length**penalty
-                while place and found_scores[sentence, place - 1] < score:
-                    found_scores[sentence, place] = found_scores[sentence, place - 1]
-                    for step in range(length):
-                        found[sentence, place, step] = found[sentence, place - 1, step]
-                    place -= 1
-                found_scores[sentence, place] = score
-                for step in range(length):
-                    found[sentence, place, step] = tokens[parent, step] if step else length
-                continue
-            for step in range(length):
-                new_tokens[rows, step], new_ancestry[rows, step] = tokens[parent, step], ancestry[parent, step]
-            new_tokens[rows, length], new_ancestry[rows, length], new_scores[rows] = (
-                pieces[column],
-                cached + rows,
-                score,
-            )
-            rules[rows] = AT_LIMIT if limits[sentence] == length + 1 else AFTER_BLANK if is_blank[column] else FREE
-            rows += 1
-        # A log-probability only falls, so the best case is to lose no more and be divided by the greatest length.
-        first, longest = new_starts[live], min(limits[sentence], length + lookahead)
-        hopeless = found_scores[sentence, n_best - 1] * longest**penalty
-        while rows > first and new_scores[rows - 1 if lookahead < np.inf else first] <= hopeless:
-            rows -= 1
-        if rows > first:
-            new_sentences[live], new_starts[live + 1] = sentence, rows
-            live += 1
-    kept = new_scores[:rows], rules[:rows], new_tokens[:rows], new_ancestry[:rows]
-    return (new_sentences[:live], new_starts[: live + 1]) + kept  # noqa: RUF005 (numba cannot unpack here)
+def first_state(decoder: Decoder, source: Tensor, settings: SearchSettings) -> BeamState:
+    """Each beam starts with one hypothesis: the start token."""
+    count, beam_size, device = len(source), settings.beam_size, source.device
+    lengths = (source != decoder.config.pad_id).sum(dim=1, keepdim=True)
+    scores = torch.full((count, beam_size), -math.inf, device=device)
+    scores[:, 0] = 0
+    return BeamState(
+        sentences=torch.arange(count, device=device),
+        limits=torch.minimum(lengths * settings.length_ratio + settings.length_margin, lengths + settings.most_growth),
+        places=source.new_full((count, 1), beam_size),
+        best_finished=scores.new_full((count, 1), -math.inf),
+        tokens=source.new_full((count, beam_size, 1), decoder.start_id),
+        scores=scores,
+        parents=torch.arange(count * beam_size, device=device).view(count, beam_size),
+    )
+
+
+def extend(state: BeamState, log_probabilities: Tensor, ids: Tensor, margin: float) -> None:
+    """Fill each beam with the best of its hypotheses' continuations, which are (sentences, beam, choices)."""
+    count, beam_size, choices = ids.shape
+    totals = (state.scores[:, :, None] + log_probabilities).view(count, -1)
+    scores, best = totals.topk(beam_size)  # both (sentences, beam), best first
+    has_no_place = torch.arange(beam_size, device=ids.device) >= state.places
+    is_far_behind = scores <= scores[:, :1] - margin
+    state.scores = scores.masked_fill_(has_no_place | is_far_behind, -math.inf)
+
+    first_rows = torch.arange(0, count * beam_size, beam_size, device=ids.device)
+    state.parents = first_rows[:, None] + best // choices
+    newest = ids.view(count, -1).gather(1, best)
+    state.tokens = torch.cat([state.tokens.flatten(0, 1)[state.parents], newest[:, :, None]], dim=2)
+
+
+def finish(state: BeamState, end_id: int, length_penalty: float) -> Tensor:
+    """Take out the hypotheses that have just ended. Returns their final scores, (sentences, beam); -inf for others."""
+    length = state.tokens.size(2) - 1
+    has_ended = (state.tokens[:, :, -1] == end_id) & (state.scores > -math.inf)
+    final_scores = torch.where(has_ended, state.scores / length**length_penalty, -math.inf)
+    state.best_finished = torch.maximum(state.best_finished, final_scores.amax(dim=1, keepdim=True))
+    state.places -= has_ended.sum(dim=1, keepdim=True)
+    state.scores.masked_fill_(has_ended, -math.inf)
+    return final_scores
+
+
+def drop_hopeless(state: BeamState, settings: SearchSettings) -> None:
+    """A log-probability only falls, so the best case is to lose no more and be divided by the greatest length."""
+    longest = state.limits.clamp(max=state.tokens.size(2) - 1 + settings.lookahead)
+    best_case = state.scores / longest**settings.length_penalty
+    state.scores.masked_fill_(best_case <= state.best_finished, -math.inf)
+
+
+def collect(results: list[list[Hypothesis]], sentences: Tensor, tokens: Tensor, final_scores: Tensor) -> None:
+    rows, places = (final_scores > -math.inf).nonzero(as_tuple=True)
+    if len(rows):
+        ended = (sentences[rows].tolist(), tokens[rows, places].tolist(), final_scores[rows, places].tolist())
+        for sentence, ids, score in zip(*ended, strict=True):
+            results[sentence].append(Hypothesis(ids[1:-1], score))
+
+
+def without_done_sentences(state: BeamState) -> BeamState:
+    (going_on,) = (state.scores.amax(dim=1) > -math.inf).nonzero(as_tuple=True)
+    if len(going_on) == len(state.sentences):
+        return state
+    return BeamState(**{name: tensor.index_select(0, going_on) for name, tensor in vars(state).items()})

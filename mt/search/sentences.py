@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from mt.data.batches import cut
+from mt.data.batches import cut, padded
 from mt.devices import is_out_of_memory
-from mt.model.packing import Tokens
 from mt.search.beam import Hypothesis, SearchSettings, beam_search
-from mt.search.scorer import Scorer
+from mt.search.decoder import Decoder
 from mt.storage.folder import Model
 from mt.workers import parallel_map, worker_count
 
@@ -24,13 +24,23 @@ class Translation(NamedTuple):
 
 
 class SentenceSearch:
-    def __init__(self, model: Model, direction: int, exact: bool = False) -> None:
-        self.scorer = Scorer(model.transformer, direction, exact)
-        self.reader, self.writer = map(model.tokenizer.side, model.info.directions[direction])
+    def __init__(self, model: Model, direction_index: int, exact: bool = False) -> None:
+        self.transformer, self.direction_index, self.exact = model.transformer, direction_index, exact
+        self.reader, self.writer = map(model.tokenizer.side, model.info.directions[direction_index])
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        """Made at the first search, so that a hook or change made after loading is noticed."""
+        plain = Decoder(self.transformer, self.direction_index)
+        if self.exact or self.transformer.device.type != "cpu":
+            return plain
+        from mt import kernels
+
+        return kernels.decoder_for(plain)
 
     def __call__(self, sentences: Sequence[str], settings: SearchSettings) -> list[list[Translation]]:
         """Each sentence's best translations, best first. The sentences go to the model as they are."""
-        settings, device = replace(settings, blank_ids=self.writer.blank_ids), self.scorer.device
+        settings, device = replace(settings, blank_ids=self.writer.blank_ids), self.decoder.pieces.device
         encoded = self.reader.encode(sentences)
         lengths = np.array([len(ids) for ids in encoded], int)
         order = lengths.argsort(kind="stable")
@@ -51,8 +61,9 @@ class SentenceSearch:
 
     def _search(self, batch: list[list[int]], settings: SearchSettings) -> list[list[Hypothesis]]:
         """In halves, if the device has too little memory for the whole."""
+        source = padded(batch, self.decoder.config.pad_id)
         try:
-            return beam_search(self.scorer, Tokens.of(batch), settings)
+            return beam_search(self.decoder, source.to(self.transformer.device), settings)
         except RuntimeError as error:
             if len(batch) == 1 or not is_out_of_memory(error):
                 raise

@@ -1,4 +1,7 @@
-"""One update of the model, and the state that the next one depends on. On a GPU, it never waits for a result."""
+"""What surrounds the training step: its batch, its device and processes, and the state that a checkpoint holds."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -6,72 +9,150 @@ from torch import Tensor
 
 from mt import devices
 from mt.console import say
-from mt.data.batches import Pairs, make_batch
+from mt.data.batches import NO_LABEL, Batch, Pairs, make_batch, split_batch, with_usual_shape
+from mt.data.noise import with_noise
+from mt.data.tokenizers.base import Side
 from mt.errors import UserError
 from mt.model.transformer import Transformer
+from mt.training import step as plain
 from mt.training.distributed import ProcessGroup
 from mt.training.optimisers import Optimiser
-from mt.training.passes import KernelPasses, PlainPasses
 from mt.training.recipe import Recipe
+from mt.training.sampled_softmax import PieceSampler
 from mt.workers import worker_count
 
 FEWEST_TOKENS_FOR_A_WORKER = 300
 LOSS_SCALE, STEPS_TO_DOUBLE_IT = 2.0**14, 1000  # float16 would lose small gradients unless they were scaled up
 
 
+def training_precision(device: torch.device, name: str | None = None, exact: bool = False) -> torch.dtype:
+    """The precision of the model's matrix products: the named one, or else the fastest."""
+    if exact:
+        return torch.float32
+    if name not in (None, "int8"):
+        return getattr(torch, str(name))
+    if device.type == "cpu":
+        from mt.kernels.processor import dot_product_instruction
+
+        if dot_product_instruction():
+            return torch.int8
+    if name:
+        raise UserError("Training in int8 needs a CPU with AVX2 or Arm's dot product: choose another --precision.")
+    return devices.fastest_float(device)
+
+
 class Learner:
-    def __init__(self, transformer: Transformer, pairs: Pairs, recipe: Recipe, group: ProcessGroup) -> None:
-        self.transformer, self.pairs, self.recipe, self.group = transformer, pairs, recipe, group
-        self.weights, device = list(transformer.parameters()), group.device
-        self.precision = devices.training_precision(device, recipe.precision)
-        self.views = 2 if recipe.consistency else 1
-        if device.type == "cpu" and self.precision in (torch.int8, torch.float32):
-            workers = min(worker_count(device), -(-recipe.batch_tokens * self.views // FEWEST_TOKENS_FOR_A_WORKER))
-            self.passes: PlainPasses = KernelPasses(transformer, recipe, self.precision, workers)
-        else:
-            self.passes = PlainPasses(transformer, recipe, self.precision)
-        floats = devices.fastest_float(device) if self.precision == torch.int8 else self.precision
-        self.optimiser = Optimiser(transformer, recipe, floats)
-        self.loss_scale = torch.tensor(LOSS_SCALE if self.precision == torch.float16 else 1.0, device=device)
-        self.part_tokens = devices.tokens_that_fit(transformer.config, device)  # the most in one pass
+    def __init__(
+        self, transformer: Transformer, pairs: Pairs, recipe: Recipe, group: ProcessGroup, sides: Sequence[Side] = ()
+    ) -> None:
+        """`sides` are the tokenizers of the pairs' two languages, which only `source_noise` needs."""
+        self.transformer, self.pairs, self.recipe, self.group, self.sides = transformer, pairs, recipe, group, sides
+        self.device = group.device
+        self.precision = training_precision(self.device, recipe.precision, recipe.exact)
+        self.kernels = self._attach_kernels()
+        if self.precision == torch.int8 and not (self.kernels and self.kernels.in_8_bits):
+            self.precision = torch.float32
+        self.optimiser = self._make_optimiser()
+        self.loss_scale = torch.tensor(LOSS_SCALE if self.precision == torch.float16 else 1.0, device=self.device)
+        self.part_tokens = devices.tokens_that_fit(transformer.config, self.device)  # the most in one pass
+        self.pieces = [transformer.pieces(index).cpu().numpy() for index in range(len(transformer.output_mask))]
+        self.samplers = [
+            PieceSampler(pieces, pairs, 1 - index, recipe.output_samples) if recipe.output_samples else None
+            for index, pieces in enumerate(self.pieces)
+        ]
 
-    def step(self, step: int, direction: int, rows: np.ndarray, learning_rate: float) -> tuple[Tensor, int]:
+    def _attach_kernels(self) -> Any:
+        recipe = self.recipe
+        if recipe.exact or self.device.type != "cpu" or self.precision not in (torch.int8, torch.float32):
+            return None
+        from mt import kernels
+
+        tokens = 2 * recipe.batch_tokens if recipe.consistency else recipe.batch_tokens
+        workers = min(worker_count(self.device), -(-tokens // FEWEST_TOKENS_FOR_A_WORKER))
+        in_8_bits = self.precision == torch.int8
+        return kernels.gradients_for(self.transformer, plain.backpropagate, recipe, in_8_bits, workers)
+
+    def _make_optimiser(self) -> Optimiser:
+        if self.precision != torch.int8:
+            return Optimiser(self.transformer, self.recipe, self.precision)
+        floats = devices.fastest_float(self.device)
+        matmul = self.kernels.matmul if floats == torch.float32 else torch.matmul
+        return Optimiser(self.transformer, self.recipe, floats, matmul)
+
+    def step(self, step: int, direction_index: int, rows: np.ndarray, learning_rate: float) -> tuple[Tensor, int]:
         """Learn from the group's batch. Returns its summed loss, or NaN if nothing was learnt; and its tokens."""
-        tokens = int(self.pairs.lengths[rows, 1 - direction].sum())
-        mine = rows[self.group.rank :: self.group.size]
+        tokens = int(self.pairs.lengths[rows, 1 - direction_index].sum())
         # Seeding each step anew makes the step number all the random state that a checkpoint needs.
-        seed = int(np.random.SeedSequence([self.recipe.seed, step, self.group.rank]).generate_state(1)[0])
-        # A member without a row must still take part, with no weight.
-        scale = self.loss_scale * (bool(len(mine)) / tokens / self.views)
-        loss = self._gradients(mine if len(mine) else rows[:1], direction, scale, seed) * (bool(len(mine)) / self.views)
-        gradients = [weight.grad for weight in self.weights if weight.grad is not None]
-        self.group.add_up([loss, *gradients])
-        norm = torch.nn.utils.get_total_norm(gradients) / self.loss_scale
-        skip = ~(loss + norm).isfinite()
-        clipping = (norm / (self.recipe.clip_norm or np.inf)).clamp(min=1)
-        if not (skip.is_mps and skip):  # Apple's fused AdamW may not heed it
-            self.optimiser.step(learning_rate, self.loss_scale * clipping, skip)
-        if self.precision == torch.float16:
-            self.loss_scale *= torch.where(skip, 0.5, 2 ** (1 / STEPS_TO_DOUBLE_IT))
-        return loss.masked_fill(skip, torch.nan), tokens
+        random = np.random.default_rng([self.recipe.seed, step, self.group.rank])
+        own_rows = rows[self.group.rank :: self.group.size]
 
-    def _gradients(self, rows: np.ndarray, direction: int, scale: Tensor, seed: int) -> Tensor:
-        """Fill in the gradients for these rows, in smaller parts whenever the device runs out of memory."""
-        lengths, workers = self.pairs.lengths[rows].max(1), self.passes.workers
-        rows, tokens = rows[lengths.argsort(kind="stable")], int(lengths.sum()) * self.views
+        def fill_gradients() -> Tensor:
+            loss = torch.zeros((), device=self.device)
+            if len(own_rows):
+                loss = self._backpropagate(own_rows, direction_index, self.loss_scale / tokens, random)
+            weights = [weight for weight in self.transformer.parameters() if weight.requires_grad]
+            for weight in weights:
+                if weight.grad is None:  # this process had no row, or a changed model leaves the weight unused
+                    weight.grad = torch.zeros_like(weight)
+            self.group.add_up([loss, *(weight.grad for weight in weights if weight.grad is not None)])
+            return loss
+
+        loss = plain.training_step(
+            self.transformer, self.optimiser, fill_gradients, learning_rate, self.recipe.clip_norm, self.loss_scale
+        )
+        if self.precision == torch.float16:
+            self.loss_scale *= torch.where(loss.isnan(), 0.5, 2 ** (1 / STEPS_TO_DOUBLE_IT))
+        return loss, tokens
+
+    def _backpropagate(
+        self, rows: np.ndarray, direction_index: int, scale: Tensor, random: np.random.Generator
+    ) -> Tensor:
+        sources = self.pairs.sentences(rows, direction_index)
+        targets = self.pairs.sentences(rows, 1 - direction_index)
+        if self.recipe.source_noise:
+            sources = with_noise(sources, self.sides[direction_index], self.recipe.source_noise, random)
+        batch = make_batch(sources, targets, direction_index, self.transformer.config)
+
+        pieces = self.pieces[direction_index]
+        offsets = np.zeros(len(pieces), np.float32)
+        if sampler := self.samplers[direction_index]:
+            pieces, offsets = sampler(batch.labels[batch.labels != NO_LABEL].numpy(), random)
+        softmax = self._to_device(torch.from_numpy(pieces)), self._to_device(torch.from_numpy(offsets))
+
+        seed = int(random.integers(2**32))
+        if self.kernels:
+            return self.kernels.backpropagate(batch, *softmax, scale, seed)
+        return self._in_parts(batch, softmax, scale, seed)
+
+    def _in_parts(self, batch: Batch, softmax: tuple[Tensor, Tensor], scale: Tensor, seed: int) -> Tensor:
+        """Parts of similar lengths, which get smaller whenever the device runs out of memory."""
+        views = 2 if self.recipe.consistency else 1
         while True:
-            count = min(len(rows), workers * -(-tokens // (workers * self.part_tokens)))
-            parts = (np.tile(rows[first::count], self.views) for first in range(count))
-            batches = [make_batch(self.pairs, part, direction, self.transformer.config) for part in parts]
+            torch.manual_seed(seed)
+            parts = split_batch(batch, self.transformer.config.pad_id, self.part_tokens // views)
             try:
-                return self.passes.run(batches, scale, seed)
+                return torch.stack([self._one_part(part, softmax, scale) for part in parts]).sum()
             except RuntimeError as error:
                 if not devices.is_out_of_memory(error):
                     raise
-                if count == len(rows):
+                if len(parts) == len(batch.source):
                     raise UserError("The GPU is out of memory: free some, or choose a smaller --size.") from error
-            self.part_tokens = max(1, tokens // count // 2)
+            self.transformer.zero_grad()
+            largest = max(max(part.source.numel(), part.labels.numel()) for part in parts)
+            self.part_tokens = max(1, views * largest // 2)
             say(f"Out of memory: the same batches now go through in parts of {self.part_tokens:,} tokens.")
+
+    def _one_part(self, part: Batch, softmax: tuple[Tensor, Tensor], scale: Tensor) -> Tensor:
+        if self.device.type == "mps":
+            part = with_usual_shape(part, self.transformer.config.pad_id)
+        part = Batch(*map(self._to_device, part))
+        return plain.backpropagate(self.transformer, self.recipe, part, *softmax, scale, self.precision)
+
+    def _to_device(self, tensor: Tensor) -> Tensor:
+        """From pinned memory, the copy does not wait for the GPU to finish its work."""
+        if self.device.type == "cuda":
+            return tensor.contiguous().pin_memory().to(self.device, non_blocking=True)
+        return tensor.to(self.device)
 
     def _tensors(self) -> dict[str, Tensor]:
         model = {f"model/{name}": tensor for name, tensor in self.transformer.state_dict().items()}

@@ -34,7 +34,7 @@ class Loop:
     def __init__(self, folder: Path, model: Model, store: Store, learner: Learner, overhead: float) -> None:
         self.folder, self.model, self.store, self.learner = folder, model, store, learner
         self.recipe, self.group = learner.recipe, learner.group
-        self.validator = Validator(model, store.valid)
+        self.validator = Validator(model, store.valid, self.recipe.exact)
         self.position = Position(overhead=overhead, next_validation=1 / VALIDATIONS)
         if checkpoint := self.group.from_leader(lambda: load_checkpoint(folder)):
             self.position, tensors = checkpoint

@@ -42,7 +42,8 @@ def train_run(run: Run, group: ProcessGroup, device_choices: list[torch.device],
         group.device = planner.fastest(device_choices)
     recipe = planner.recipe(group)
     model = starting_model(store, recipe, base, group.device, resuming=(run.folder / CHECKPOINT).exists())
-    learner = Learner(model.transformer, store.pairs, group.with_one_precision(recipe), group)
+    sides = [store.tokenizer.side(language) for language in store.direction]
+    learner = Learner(model.transformer, store.pairs, group.with_one_precision(recipe), group, sides)
     loop = Loop(run.folder, model, store, learner, overhead=group.leaders_value(monotonic() - started))
     position = loop.position
     so_far = f"{position.step:,} steps, {position.epoch:,} whole epochs and {position.seconds / 60:.1f} minutes"

@@ -64,8 +64,8 @@ def _marks(store: Store, before: dict[str, str]) -> dict[str, str]:
     marks = {}
     for side, language in enumerate(store.direction):
         if not is_unspaced(language):
-            tokens, writer = store.pairs.side(rows, side), store.tokenizer.side(language)
-            sentences = [writer.decode(ids.tolist()) for ids in np.split(tokens.ids, tokens.starts[1:-1])]
+            writer = store.tokenizer.side(language)
+            sentences = [writer.decode(list(map(int, ids))) for ids in store.pairs.sentences(rows, side)]
             marks[language] = usual_marks(sentences, before.get(language) or CUSTOMARY.get(language, STRAIGHT))
     return marks
 

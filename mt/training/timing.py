@@ -29,7 +29,7 @@ class Stopwatch:
         """Target tokens a second without `consistency`. The whole group takes the steps, and gets one answer."""
         key = (group.device, recipe.architecture, recipe.batch_tokens)
         if key not in self.speeds:
-            self.speeds[key] = self._measure(replace(recipe, consistency=0.0), group)
+            self.speeds[key] = self._measure(replace(recipe, consistency=0.0, source_noise=0.0), group)
             gc.collect()
             devices.release_memory(group.device)
         return self.speeds[key]

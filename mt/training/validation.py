@@ -1,17 +1,17 @@
 """Loss and BLEU on the validation set."""
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from mt.data.batches import Pairs, group_by_length, make_batch
+from mt.data.batches import NO_LABEL, Batch, Pairs, group_by_length, make_batch
 from mt.evaluation.scores import corpus_bleu
-from mt.model.packing import to_device
 from mt.search.beam import SearchSettings
-from mt.search.scorer import Scorer
+from mt.search.decoder import Decoder
 from mt.search.sentences import SentenceSearch
-from mt.storage.folder import Model
+from mt.storage.folder import Model, is_finite
 from mt.workers import parallel_map
 
 MAX_PAIRS = 4000  # more would slow training and hardly steady the scores
@@ -29,46 +29,56 @@ class Scores(NamedTuple):
 
 
 class Validator:
-    def __init__(self, model: Model, pairs: list[tuple[str, str]]) -> None:
-        self.model = model
+    def __init__(self, model: Model, pairs: list[tuple[str, str]], exact: bool = False) -> None:
+        self.model, self.exact = model, exact
         spread = np.linspace(0, len(pairs) - 1, min(len(pairs), MAX_PAIRS)).round().astype(int)
         self.sides = [[pairs[row][side][:MAX_CHARACTERS] for row in spread] for side in (0, 1)]
         sides = zip(model.info.directions[0], self.sides, strict=True)
         self.pairs = Pairs.of(*(model.tokenizer.side(language).encode(side) for language, side in sides))
 
-    @torch.no_grad()
     def __call__(self) -> Scores:
-        losses, bleu = [], {}
-        self.model.transformer.eval()
+        model = self.model
+        if model.transformer.device.type == "mps":  # which would keep a graph for every shape that search meets
+            model = model._replace(transformer=deepcopy(model.transformer).cpu())
+        model.transformer.eval()
         try:
-            for index, direction in enumerate(self.model.info.directions):
-                search = SentenceSearch(self.model, index)
-                losses.append(self._loss(search.scorer, index))
-                if not np.isfinite(losses[-1][0]):
-                    return Scores(np.nan, {})
-                outputs = [best.text for best, *_ in search(self.sides[index], SearchSettings(beam_size=1))]
-                bleu[str(direction)] = corpus_bleu(
-                    outputs, [[text] for text in self.sides[1 - index]], direction.target
-                )
+            return self._scores(model)
         finally:
-            self.model.transformer.train()
+            model.transformer.train()
+
+    def _scores(self, model: Model) -> Scores:
+        losses, bleu = [], {}
+        if not is_finite(model.transformer):
+            return Scores(np.nan, {})
+        for index, direction in enumerate(model.info.directions):
+            search = SentenceSearch(model, index, self.exact)
+            losses.append(self._loss(search.decoder, index))
+            if not np.isfinite(losses[-1][0]):
+                return Scores(np.nan, {})
+            outputs = [best.text for best, *_ in search(self.sides[index], SearchSettings(beam_size=1))]
+            references = [[text] for text in self.sides[1 - index]]
+            bleu[str(direction)] = corpus_bleu(outputs, references, direction.target)
         loss, divergence = np.mean(losses, axis=0).tolist()
         return Scores(loss, bleu, divergence)
 
-    def _loss(self, scorer: Scorer, direction: int) -> tuple[float, float]:
-        @torch.no_grad()
-        def measure(rows: np.ndarray) -> tuple[float, float, int]:
-            batch = make_batch(self.pairs, rows, direction, scorer.config)
-            known = np.flatnonzero(np.isin(batch.labels, scorer.pieces))  # a piece that training never saw has no logit
-            logits = scorer.logits(scorer.model(batch.source, batch.decoder_input)[known])
-            surprise, labels = -torch.as_tensor(logits).log_softmax(-1), scorer.pieces.searchsorted(batch.labels[known])
-            return (
-                float(surprise.gather(1, to_device(labels[:, None], scorer.device)).sum()),
-                float(surprise.sum()),
-                len(known),
-            )
+    def _loss(self, decoder: Decoder, direction_index: int) -> tuple[float, float]:
+        """The cross-entropy for each token, and the divergence from smoothed labels."""
+        pieces = decoder.pieces
 
-        groups = group_by_length(self.pairs, np.arange(len(self.pairs.lengths)), 1024)
-        sums = np.sum(parallel_map(measure, groups, scorer.device), axis=0)
-        (loss, everything), other = sums[:2] / sums[2], 0.1 / max(1, len(scorer.pieces) - 1)
-        return loss, 0.9 * (loss + np.log(0.9)) + other * (everything - loss) + 0.1 * np.log(other)
+        @torch.no_grad()
+        def sums_over(rows: np.ndarray) -> tuple[float, float, int]:
+            sources, targets = (self.pairs.sentences(rows, side) for side in (direction_index, 1 - direction_index))
+            batch = make_batch(sources, targets, direction_index, decoder.config)
+            source, decoder_input, labels = Batch(*(tensor.to(pieces.device) for tensor in batch))
+            is_real = labels != NO_LABEL
+            log_probabilities = decoder.logits(source, decoder_input, is_real.sum(dim=1)).log_softmax(dim=-1)
+            labels = labels[is_real]
+            known = torch.isin(labels, pieces)  # a piece that training never saw has no logit
+            of_labels = log_probabilities[known.nonzero().flatten(), torch.searchsorted(pieces, labels[known])]
+            return -float(of_labels.sum()), -float(log_probabilities.sum(dim=1)[known].sum()), len(of_labels)
+
+        groups = group_by_length(self.pairs, np.arange(len(self.pairs.lengths)), 512)
+        of_labels, of_all, tokens = np.sum(parallel_map(sums_over, groups, pieces.device), axis=0)
+        loss, of_others = of_labels / tokens, (of_all - of_labels) / tokens
+        spread = 0.1 / max(1, len(pieces) - 1)  # what smoothing gives to each other piece
+        return loss, 0.9 * (loss + np.log(0.9)) + spread * of_others + 0.1 * np.log(spread)

@@ -8,7 +8,7 @@ import torch
 from mt.data.tokenizers.marian import END, MODELS, UNKNOWN, MarianTokenizer
 from mt.errors import UserError
 from mt.files import write_bytes
-from mt.model.layers import positional_encoding
+from mt.model.layers import sinusoids
 from mt.storage.export.to_transformers import BANNED, MAX_POSITIONS
 from mt.storage.folder import Model
 
@@ -64,9 +64,7 @@ def write(model: Model, direction_index: int, folder: Path) -> str:
 
 def _set_stack(spec: Any, layers: Any, final_norm: Any, width: int) -> None:
     """CTranslate2 fuses the same projections as we do, and lists them in the same order."""
-    spec.position_encodings.encodings = positional_encoding(
-        (MAX_POSITIONS - 1).bit_length(), width, torch.device("cpu")
-    ).numpy()
+    spec.position_encodings.encodings = sinusoids(torch.arange(MAX_POSITIONS), width).numpy()
     norms = [(spec.layer_norm, final_norm)] if isinstance(final_norm, torch.nn.LayerNorm) else []
     for theirs, ours in zip(spec.layer, layers, strict=True):
         parts = {"self_attention": "self_attention", "cross_attention": "attention", "feed_forward": "ffn"}
