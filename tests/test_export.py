@@ -40,7 +40,7 @@ def test_both_libraries_give_our_probabilities_in_the_chosen_direction(command, 
     target, source = tokenizer.encode(pairs[0])
     written, labels = model.pieces(1), torch.tensor(target)
     states = model(torch.tensor([source]), torch.tensor([[config.start_ids[1], *target[:-1]]]))[0]
-    ours = model.output_layer(torch.tensor(written))(states).log_softmax(-1)[torch.tensor(written) == labels[:, None]]
+    ours = model.output_layer(written)(states).log_softmax(-1)[written == labels[:, None]]
     loss = AutoModelForSeq2SeqLM.from_pretrained("transformers")(torch.tensor([source]), labels=labels[None]).loss
     assert float(loss) == pytest.approx(-float(ours.mean()), abs=1e-4)
     pieces = [[[tokenizer.vocabulary[n] for n in ids[:-1]]] for ids in (source, target)]

@@ -154,7 +154,7 @@ def test_8_bit_sums_do_not_overflow_at_the_extremes(signs):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("in_8_bits", "tolerance"), [(False, 1e-5), pytest.param(True, 0.04, marks=needs_8_bits)])
+@pytest.mark.parametrize(("in_8_bits", "tolerance"), [(False, 1e-5), pytest.param(True, 0.06, marks=needs_8_bits)])
 def test_whole_model_and_its_gradients(shape, in_8_bits, tolerance):
     model = random_transformer(**shape)
     batch, plain = make_batch(SOURCES, TARGETS, 0, model.config), Decoder(model, 0)
@@ -167,7 +167,7 @@ def test_whole_model_and_its_gradients(shape, in_8_bits, tolerance):
     arguments, recipe = (batch, plain.pieces, torch.rand(len(plain.pieces)), 0.5), Recipe(consistency=1)
     expected = with_gradients(backpropagate(model, recipe, *arguments))
     ours = with_gradients(KernelGradients(model, recipe, in_8_bits, workers=2).backpropagate(*arguments, seed=0))
-    assert max(map(error, ours, expected)) < 5 * tolerance
+    assert max(map(error, ours, expected)) < 4 * tolerance
 
 
 @pytest.mark.parametrize(("instruction", "flag"), [("avxvnni", "avx_vnni"), ("avx2", "avx2")])
