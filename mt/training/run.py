@@ -142,7 +142,7 @@ def claim(direction: Direction, options: dict[str, Any], output: Path | None, re
     try:
         with lock:
             remove_partial_files(folder)
-            (folder / EXPECTED_END).unlink(missing_ok=True)
+            (folder / EXPECTED_END).unlink(missing_ok=True)  # a killed process leaves its estimate behind
             if resume:
                 run = Run.read(folder)
                 run.update(direction, options)
@@ -151,6 +151,7 @@ def claim(direction: Direction, options: dict[str, Any], output: Path | None, re
                 run = Run(folder, direction, options)
                 run.save()
             yield run
+            (folder / EXPECTED_END).unlink(missing_ok=True)
     except Exception:
         if run and not resume and not run.data_key:  # it never began, and must not stand in the way of the next try
             for name in (RECORD, LOCK):
