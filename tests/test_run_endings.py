@@ -9,10 +9,12 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+import torch
 from helpers import toy_pairs, write_table
 
 import mt
 from mt.languages import Direction
+from mt.model.layers import Attention
 from mt.storage.info import ModelInfo
 from mt.storage.lookup import default_model
 from mt.training import Stopped, closing, loop
@@ -106,6 +108,18 @@ def test_useless_run_is_not_the_default_until_it_has_learnt(train, monkeypatch, 
     monkeypatch.setattr(closing.Sample, "bleu_of", lambda _, model: 40 if len(model.info.data) > 1 else 20)
     mt.train("de-en", resume=True, epochs=2)
     assert capsys.readouterr().err.endswith(f"is {RUN}.\n") and Path(default_model(DE_EN)) == RUN
+
+
+def test_run_of_a_changed_transformer_finishes_without_the_bundled_model(train, monkeypatch, capsys):
+    build = Attention.__init__
+
+    def with_a_gate(self, *arguments, **options):
+        build(self, *arguments, **options)
+        self.register_buffer("gate", torch.ones(1))
+
+    monkeypatch.setattr(Attention, "__init__", with_a_gate)
+    assert run_status(train(epochs=1, exact=True)).state == "finished"
+    assert "not compared" in capsys.readouterr().err
 
 
 def test_default_model_is_the_newest_finished_run_that_is_no_trial(train, monkeypatch):

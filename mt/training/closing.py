@@ -11,6 +11,7 @@ import torch
 
 from mt import devices
 from mt.console import say
+from mt.errors import UserError
 from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
 from mt.search.beam import SearchSettings
@@ -34,9 +35,10 @@ class Sample(NamedTuple):
     direction: Direction
     sources: list[str]
     references: list[str]
+    exact: bool  # whether the run keeps to plain torch
 
     def translated_by(self, model: Model, beam_size: int) -> list[str]:
-        search = SentenceSearch(model, model.info.directions.index(self.direction))
+        search = SentenceSearch(model, model.info.directions.index(self.direction), self.exact)
         return [best.text for best, *_ in search(self.sources, SearchSettings(beam_size=beam_size))]
 
     def bleu_of(self, model: Model) -> float:
@@ -87,18 +89,27 @@ def _samples(loop: Loop, count: int) -> list[Sample]:
     rows = np.random.default_rng(0).permutation(len(loop.validator.sides[0]))[:count]
     sides = [[side[row] for row in rows] for side in loop.validator.sides]
     return [
-        Sample(direction, sides[index], sides[1 - index]) for index, direction in enumerate(loop.model.info.directions)
+        Sample(direction, sides[index], sides[1 - index], loop.recipe.exact)
+        for index, direction in enumerate(loop.model.info.directions)
     ]
+
+
+def _bundled_folders() -> dict[Direction, Path]:
+    return {direction: folder for folder, info in models_in(BUNDLED).items() for direction in info.directions}
 
 
 def _compare_with_bundled(model: Model, samples: list[Sample], device: torch.device) -> list[Comparison]:
     """One comparison for each direction that has a bundled model."""
-    bundled = {direction: folder for folder, info in models_in(BUNDLED).items() for direction in info.directions}
-    return [
-        Comparison(sample, sample.bleu_of(model), sample.bleu_of(load_model(bundled[sample.direction], device)))
-        for sample in samples
-        if sample.direction in bundled
-    ]
+    folders = _bundled_folders()
+    try:
+        return [
+            Comparison(sample, sample.bleu_of(model), sample.bleu_of(load_model(folders[sample.direction], device)))
+            for sample in samples
+            if sample.direction in folders
+        ]
+    except UserError:  # as when an experiment has given the Transformer other weights
+        say("The bundled model does not load with this code, so the run is not compared with it.")
+        return []
 
 
 def _say_scores(loop: Loop, info: ModelInfo, comparisons: list[Comparison], seconds: float) -> None:
@@ -124,10 +135,8 @@ def _say_which_is_default(folder: Path, info: ModelInfo) -> None:
         say("This run has less than half the bundled model's BLEU, so it is used only when you choose it.")
     elif folder.resolve().parent != RUNS.resolve():
         say(f"This run is not directly under {RUNS}/, so it is used only when you choose it.")
-    bundled = {direction for one in models_in(BUNDLED).values() for direction in one.directions}
     for direction in info.directions:
         default = default_model(direction)
-        if default != "bundled":
-            say(f"The default {direction} model, for translate, evaluate.py and the page, is {default}.")
-        elif direction in bundled:
-            say(f"The default {direction} model, for translate, evaluate.py and the page, is the bundled one.")
+        if default != "bundled" or direction in _bundled_folders():
+            name = "the bundled one" if default == "bundled" else default
+            say(f"The default {direction} model, for translate, evaluate.py and the page, is {name}.")

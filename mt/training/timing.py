@@ -15,7 +15,10 @@ from mt.training.recipe import Recipe
 from mt.training.schedule import epoch_batches
 from mt.training.start import Base, new_transformer
 
-ROUNDS = (1, 1, 2, 4, 8)  # steps. The first round pays for compiling and for memory, and does not count.
+# The steps in each round. The first round pays for compiling and for memory, and does not count. A GPU pays again for
+# each new shape, so its first round has all the batches.
+BATCHES = 4
+CPU_ROUNDS, GPU_ROUNDS = (1, 1, 2, 4, 8), (BATCHES, 4, 8)
 LONG_ENOUGH = 0.3  # seconds for a round
 SAMPLE_PAIRS = 200_000
 
@@ -38,8 +41,8 @@ class Stopwatch:
         transformer = new_transformer(self.store, recipe, self.base).to(group.device)
         learner = Learner(transformer, self.store.pairs, recipe, group)
         share = min(1.0, SAMPLE_PAIRS / len(self.store.lengths))
-        batches = enumerate(cycle(epoch_batches(self.store, recipe, epoch=0, share=share)))
-        for number, steps in enumerate(ROUNDS):
+        batches = enumerate(cycle(epoch_batches(self.store, recipe, epoch=0, share=share)[:BATCHES]))
+        for number, steps in enumerate(CPU_ROUNDS if group.device.type == "cpu" else GPU_ROUNDS):
             began = time.monotonic()
             results = [learner.step(step, *batch, 0.0) for step, batch in islice(batches, steps)]
             torch.stack([loss for loss, _ in results]).tolist()  # this waits for a GPU to finish
