@@ -4,12 +4,20 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
 
 from mt.errors import UserError
 from mt.storage.info import CONFIG
 
 SETTINGS = ["*.json", "*.model", "*.txt"]  # the configuration and the tokenizer, whatever the family calls its files
 WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first of these that a repository has
+
+
+class _NoBar(tqdm):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"disable": True})
 
 
 @contextmanager
@@ -40,7 +48,7 @@ def download_marian(name: str) -> Path:
 
 def download_settings(name: str) -> Path:
     with _downloading(name):
-        return _matching(name, SETTINGS)
+        return _matching(name, SETTINGS, tqdm_class=_NoBar)
 
 
 def download_weights(name: str) -> Path:
@@ -63,7 +71,7 @@ def _first_of(name: str, *files: str) -> Path:
     return Path(hf_hub_download(name, files[-1])).parent
 
 
-def _matching(name: str, patterns: list[str]) -> Path:
+def _matching(name: str, patterns: list[str], **options: Any) -> Path:
     from huggingface_hub import snapshot_download
 
-    return Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
+    return Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"], **options))
