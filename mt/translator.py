@@ -1,8 +1,8 @@
 """Text in, text out: the one door for the page, the commands and evaluation."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -15,16 +15,17 @@ from mt.search.beam import SearchSettings
 from mt.search.explain import Explanation, explain
 from mt.search.generate import GenerateSearch
 from mt.search.sentences import SentenceSearch
+from mt.search.trace import Trace, trace
 from mt.storage.folder import Model, load_model
 from mt.storage.lookup import find_model
 from mt.storage.pretrained import Pretrained, load_pretrained
 from mt.storage.probe import Stamps, file_stamps, transformers_type
 from mt.text.glossary import Glossary
 from mt.text.pipeline import Sentence, TextPipeline
-from mt.text.quotes import with_marks
 from mt.text.raw import RawPipeline
 
 MAX_LENGTH_PENALTY = 5
+EXPLAINED_CHARACTERS = 1500  # source and output together: the attention weights grow by the square
 
 
 class Translator:
@@ -45,12 +46,15 @@ class Translator:
         self.folder: Path | None = None  # where the model is stored, if that is in our own format
         self._origin: tuple[Path, Stamps] | None = None  # the folder that it was loaded from, as it was then
         search: GenerateSearch | SentenceSearch
+        self._trace: Callable[[str, Sequence[int]], Trace]
         if isinstance(model, Pretrained):
             search = GenerateSearch(model)
+            self._trace = search.trace
             rarity, marks, simplified = search.rarity, {}, True
         else:
-            self._index = model.info.directions.index(direction)
-            search = SentenceSearch(model, self._index, exact)
+            direction_index = model.info.directions.index(direction)
+            search = SentenceSearch(model, direction_index, exact)
+            self._trace = partial(trace, model, direction_index)
             rarity = model.tokenizer.side(direction.source).rarity
             marks, simplified = model.info.marks, model.info.simplified
         self._pipeline = (
@@ -110,13 +114,25 @@ class Translator:
         """Each sentence of the text, with up to `beam_size` different translations and their scores."""
         return self._pipeline.alternatives(_text(text), self._settings(beam_size), glossary)
 
-    def explain(self, sentence: Sentence) -> Explanation | None:
-        """The model's confidence and attention for a sentence's chosen translation. None if nothing was translated."""
-        source, output = sentence.source, sentence.translations[0].text
-        if isinstance(self.model, Pretrained) or output == source or len(source + output) > 1500:
+    def explain(self, text: str | Sentence, beam_size: int = 4, glossary: Glossary = None) -> Explanation | None:
+        """The model's confidence and attention, for a text or for the chosen translation of one of `alternatives`.
+
+        None if the model had nothing to translate, or if a sentence is too long. The options are for a text.
+        """
+        if isinstance(text, Sentence):
+            sentences, translation = [text], text.translations[0].text
+        else:
+            (translation,) = self.translate([text], beam_size, glossary)
+            if len(text + translation) > EXPLAINED_CHARACTERS:
+                raise UserError(
+                    f"The text and its translation have over {EXPLAINED_CHARACTERS:,} characters: "
+                    "explain each sentence of alternatives(text) in turn."
+                )
+            sentences = self.alternatives(text, beam_size, glossary)
+        passes = [one for sentence in sentences for one in sentence.passes]
+        if not passes or sum(len(one.source + one.output.text) for one in passes) > EXPLAINED_CHARACTERS:
             return None
-        marks = self.model.info.marks.get(self.direction.source)
-        return explain(self.model, self._index, with_marks(source, marks), output)
+        return explain([self._trace(one.source, one.output.ids) for one in passes], translation)
 
     def _settings(self, beam_size: int) -> SearchSettings:
         if not (isinstance(beam_size, Integral) and 1 <= beam_size <= MAX_BEAM_SIZE):

@@ -46,10 +46,6 @@ def test_tokenizer_gives_back_any_text(text):
     assert min(ids) > UNKNOWN_ID and ids.index(END_ID) == len(ids) - 1 and TOKENIZER.start_id("en") not in ids
 
 
-def test_pieces_spell_the_text():
-    assert "".join(TOKENIZER.pieces("The 龘 cat 🎉")) == "The 龘 cat 🎉"
-
-
 def test_fingerprints_never_change_and_ignore_form():
     assert fingerprint("Hello, world!") == fingerprint("hello  world") == 175622493177612
     assert fingerprint("?!") != fingerprint("...")

@@ -1,12 +1,13 @@
+from itertools import product
 from pathlib import Path
 
 import ctranslate2
 import pytest
 import torch
 from helpers import CORPORA, needs_corpora, randomised, toy_pairs, translate_as_the_card_says
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoTokenizer
 
-from mt import Translator
+from mt import Translator, UserError
 from mt.data.readers import read_lines
 from mt.data.tokenizers.base import END_ID, PAD_ID
 from mt.data.tokenizers.subwords import Subwords
@@ -21,31 +22,42 @@ from mt.storage.info import ModelInfo
 KINDS = ["transformers", "ctranslate2"]
 
 
-@pytest.mark.parametrize("norm", ["pre", "post"])
-@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize(
+    ("norm", "tied", "positions"),
+    [*product(["pre", "post"], [True, False], ["sinusoidal"]), ("pre", True, "learned"), ("post", False, "none")],
+)
 @torch.no_grad()
-def test_both_libraries_give_our_probabilities_in_the_chosen_direction(command, norm, tied):
+def test_both_libraries_give_our_probabilities_in_the_chosen_direction(command, norm, tied, positions):
     pairs, directions = toy_pairs("de-en", 50), [Direction("de", "en"), Direction("en", "de")]
     tokenizer = Subwords.learn([text for pair in pairs for text in pair], directions[0], 330)
-    shape = Architecture(2, 1, 16, 2, 32, norm, tied_embeddings=tied)
+    shape = Architecture(2, 1, 16, 2, 32, norm, positions=positions, tied_embeddings=tied)
     config = ModelConfig(len(tokenizer), PAD_ID, END_ID, (tokenizer.start_id("en"), tokenizer.start_id("de")), shape)
     model = randomised(Transformer(config))
     model.output_mask[1, :261] = torch.arange(261) == END_ID
     Path("ours").mkdir()
     save_model(Model(ModelInfo(directions, config), model, tokenizer), Path("ours"))
-    for kind in KINDS:
-        command("export", "--direction", "en-de", "--model", "ours", "--format", kind, "--output", kind)
-        assert "# English → German" in Path(kind, "README.md").read_text("utf-8")
+    export = ["export", "--direction", "en-de", "--model", "ours"]
+    command(*export, "--format", "ctranslate2", "--output", "ctranslate2")
+    assert "# English → German" in Path("ctranslate2/README.md").read_text("utf-8")
 
     target, source = tokenizer.encode(pairs[0])
     written, labels = model.pieces(1), torch.tensor(target)
     states = model(torch.tensor([source]), torch.tensor([[config.start_ids[1], *target[:-1]]]))[0]
     ours = model.output_layer(written)(states).log_softmax(-1)[written == labels[:, None]]
-    loss = AutoModelForSeq2SeqLM.from_pretrained("transformers")(torch.tensor([source]), labels=labels[None]).loss
-    assert float(loss) == pytest.approx(-float(ours.mean()), abs=1e-4)
     pieces = [[[tokenizer.vocabulary[n] for n in ids[:-1]]] for ids in (source, target)]
     (scored,) = ctranslate2.Translator("ctranslate2", intra_threads=1).score_batch(*pieces)
     assert scored.log_probs == pytest.approx(ours.tolist(), abs=1e-3)
+
+    export += ["--format", "transformers", "--output", "transformers"]
+    if positions != "sinusoidal":
+        assert f"cannot hold --positions {positions}" in command(*export, fails=True)
+        assert not Path("transformers").exists()
+        return
+    command(*export)
+    loss = Translator.load("en-de", "transformers").model.transformer(torch.tensor([source]), labels=labels[None]).loss
+    assert float(loss) == pytest.approx(-float(ours.mean()), abs=1e-4)
+    with pytest.raises(UserError, match="translates en-de, not de-en"):
+        Translator.load("de-en", "transformers")
 
 
 @pytest.mark.parametrize("kind", KINDS)

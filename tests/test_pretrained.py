@@ -89,6 +89,9 @@ def test_each_family_is_given_its_language_codes(monkeypatch, family, direction,
     source, output = (tokenizer.convert_ids_to_tokens(ids[0].tolist()) for ids in calls[0])
     assert "".join(source).replace("▁", "") == "".join(read).replace("...", "cat")
     assert output[: len(written)] == written
+    explanation = translator.explain("cat", beam_size=1)
+    assert "".join(explanation.source_pieces).endswith("cat") and explanation.decoder_labels[: len(written)] == written
+    assert explanation.cross_attention.shape == (1, 2, len(explanation.output_labels), len(source))
     if family != "madlad":
         tokenizer.src_lang = next(token for token in read if "_" in token).strip("_")
         assert calls[0][0].tolist() == [tokenizer("cat").input_ids]

@@ -11,6 +11,7 @@ from mt.data.batches import cut
 from mt.errors import UserError
 from mt.search.beam import SearchSettings
 from mt.search.sentences import Translation
+from mt.search.trace import Trace, as_tokens, stacked
 from mt.storage.pretrained import Pretrained
 
 BATCH_TOKENS = {"cpu": 2048, "mps": 4096, "cuda": 4096}  # source tokens times the beam size
@@ -35,13 +36,30 @@ class GenerateSearch:
             outputs = self._generate([encoded[row] for row in order[run]], settings)
             scores = self._scores([encoded[row] for row in rows], outputs, settings.length_penalty)
             for row, ids, score in zip(rows, outputs, scores, strict=True):
-                results[row].append(Translation(self._decode(ids[self._given :]), score))
+                results[row].append(Translation.written(self._decode(ids[self._given :]), score, ids))
         return results
 
     def rarity(self, word: str) -> tuple[int, int]:
         """Sorts common words first: they have fewer pieces, and pieces that come earlier."""
         ids = self.tokenizer(word, add_special_tokens=False).input_ids
         return len(ids) + ids.count(self.tokenizer.unk_token_id), sum(ids)
+
+    @torch.inference_mode()
+    def trace(self, source: str, output_ids: Sequence[int]) -> Trace:
+        """`output_ids` runs from the start token to the end token."""
+        source_ids = self._encode(source)
+        read, written = (torch.tensor([ids], device=self.transformer.device) for ids in (source_ids, output_ids))
+        result = self.transformer(read, decoder_input_ids=written[:, :-1], output_attentions=True, use_cache=False)
+        special = {*self.tokenizer.all_special_ids, *output_ids[: self._given]} - {self.tokenizer.unk_token_id}
+        special.update(*self.steering.around or ())
+        return Trace(
+            as_tokens(source_ids, self._decode, self.tokenizer.convert_ids_to_tokens, special),
+            as_tokens(output_ids, self._decode, self.tokenizer.convert_ids_to_tokens, special),
+            result.logits.softmax(2).gather(2, written[:, 1:, None]).flatten().tolist(),
+            stacked(result.encoder_attentions),
+            stacked(result.decoder_attentions),
+            stacked(result.cross_attentions),
+        )
 
     def _encode(self, sentence: str) -> list[int]:
         if self.steering.around:

@@ -18,9 +18,21 @@ BATCH_TOKENS = {"cpu": 4096, "mps": 16384, "cuda": 32768}  # source tokens times
 FEWEST_TOKENS = 1024  # in a smaller batch, the workers would mostly wait for Python
 
 
-class Translation(NamedTuple):
+class _Scored(NamedTuple):
     text: str
     score: float  # the mean log-probability of its tokens
+
+
+class Translation(_Scored):
+    """Unpacks as (text, score). One from a search also has the ids that were written: the text may encode otherwise."""
+
+    ids: Sequence[int] = ()
+
+    @classmethod
+    def written(cls, text: str, score: float, ids: Sequence[int]) -> "Translation":
+        translation = cls(text, score)
+        translation.ids = ids
+        return translation
 
 
 class SentenceSearch:
@@ -55,7 +67,8 @@ class SentenceSearch:
         for rows, batch in zip(batches, found, strict=True):
             for row, hypotheses in zip(rows, batch, strict=True):
                 results[row] = [
-                    Translation(self.writer.decode(ids), score) for ids, score in hypotheses[: settings.n_best]
+                    Translation.written(self.writer.decode(ids), score, ids)
+                    for ids, score in hypotheses[: settings.n_best]
                 ]
         return results
 

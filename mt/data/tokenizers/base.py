@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import pairwise
 
 PAD_ID, UNKNOWN_ID, END_ID = 0, 1, 2
 
@@ -22,12 +21,6 @@ class Side(ABC):
 
     @abstractmethod
     def decode(self, ids: Sequence[int]) -> str: ...
-
-    def pieces(self, sentence: str) -> list[str]:
-        """The text of each id but the end token. A character in several byte pieces goes to the last of them."""
-        ids = self.encode([sentence])[0][:-1]
-        written = [self.decode(ids[:count]).rstrip("\ufffd") for count in range(len(ids) + 1)]
-        return [after[len(before) :] for before, after in pairwise(written)]
 
     def rarity(self, word: str) -> tuple[int, int]:
         """Sorts common words first: they have fewer pieces, and pieces that come earlier."""

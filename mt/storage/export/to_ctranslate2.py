@@ -8,7 +8,6 @@ import torch
 from mt.data.tokenizers.marian import END, MODELS, UNKNOWN, MarianTokenizer
 from mt.errors import UserError
 from mt.files import write_bytes
-from mt.model.layers import sinusoids
 from mt.storage.export.to_transformers import BANNED, MAX_POSITIONS
 from mt.storage.folder import Model
 
@@ -33,13 +32,16 @@ def write(model: Model, direction_index: int, folder: Path) -> str:
     except ModuleNotFoundError:
         raise UserError("This format needs the ctranslate2 package: pip install ctranslate2") from None
     transformer, config, shape = model.transformer, model.info.config, model.info.config.architecture
-    sides: list[Any] = [model.tokenizer.side(language) for language in model.info.directions[direction_index]]
-    source, target = sides
+    direction = model.info.directions[direction_index]
+    source: Any = model.tokenizer.side(direction.source)
+    target: Any = model.tokenizer.side(direction.target)
     activation = specs.Activation[shape.activation.replace("swish", "SWISH").upper()]
     layers = shape.encoder_layers, shape.decoder_layers
     spec = specs.TransformerSpec.from_config(layers, shape.heads, pre_norm=shape.norm == "pre", activation=activation)
-    _set_stack(spec.encoder, transformer.encoder, transformer.encoder_norm, shape.width)
-    _set_stack(spec.decoder, transformer.decoder, transformer.decoder_norm, shape.width)
+    _set_stack(spec.encoder, transformer.encoder, transformer.encoder_norm)
+    _set_stack(spec.decoder, transformer.decoder, transformer.decoder_norm)
+    for stack in (spec.encoder, spec.decoder):  # it takes any table, so every kind of positions fits
+        stack.position_encodings.encodings = transformer.embed.encoding(torch.arange(MAX_POSITIONS)).numpy()
 
     allowed, start = transformer.output_mask[direction_index], config.start_ids[direction_index]
     rows = sorted({*allowed.nonzero()[:, 0].tolist(), start, target.vocabulary.index(UNKNOWN)})
@@ -51,7 +53,9 @@ def write(model: Model, direction_index: int, folder: Path) -> str:
     spec.register_source_vocabulary(source.vocabulary)
     spec.register_target_vocabulary([target.vocabulary[row] for row in rows])
     spec.config.decoder_start_token = spec.config.bos_token = target.vocabulary[start]
-    spec.config.eos_token, spec.config.unk_token, spec.config.add_source_eos = END, UNKNOWN, True
+    spec.config.eos_token = END
+    spec.config.unk_token = UNKNOWN
+    spec.config.add_source_eos = True
     spec.validate()
     spec.optimize()
     spec.save(str(folder))
@@ -62,9 +66,8 @@ def write(model: Model, direction_index: int, folder: Path) -> str:
     return USAGE.format(pieces=f"[{prefix} + row for row in {pieces}]" if prefix else pieces)
 
 
-def _set_stack(spec: Any, layers: Any, final_norm: Any, width: int) -> None:
+def _set_stack(spec: Any, layers: Any, final_norm: Any) -> None:
     """CTranslate2 fuses the same projections as we do, and lists them in the same order."""
-    spec.position_encodings.encodings = sinusoids(torch.arange(MAX_POSITIONS), width).numpy()
     norms = [(spec.layer_norm, final_norm)] if isinstance(final_norm, torch.nn.LayerNorm) else []
     for theirs, ours in zip(spec.layer, layers, strict=True):
         parts = {"self_attention": "self_attention", "cross_attention": "attention", "feed_forward": "ffn"}
