@@ -37,7 +37,7 @@ class Translator:
         raw: bool = False,
         length_penalty: float = 1.0,
     ) -> None:
-        if not (isinstance(length_penalty, Real) and 0 <= length_penalty <= MAX_LENGTH_PENALTY):
+        if not (isinstance(length_penalty, float | Real) and 0 <= length_penalty <= MAX_LENGTH_PENALTY):
             raise UserError(
                 f"The length penalty must be a number from 0 to {MAX_LENGTH_PENALTY}, not {length_penalty!r}."
             )
@@ -135,7 +135,7 @@ class Translator:
         return explain([self._trace(one.source, one.output.ids) for one in passes], translation)
 
     def _settings(self, beam_size: int) -> SearchSettings:
-        if not (isinstance(beam_size, Integral) and 1 <= beam_size <= MAX_BEAM_SIZE):
+        if not (isinstance(beam_size, int | Integral) and 1 <= beam_size <= MAX_BEAM_SIZE):
             raise UserError(f"The beam size must be a whole number from 1 to {MAX_BEAM_SIZE}, not {beam_size!r}.")
         return SearchSettings(int(beam_size), length_penalty=self.length_penalty)
 

@@ -10,7 +10,7 @@ import numpy as np
 from mt.languages import HAN, KANA, LETTER
 from mt.search.trace import Token, Trace
 
-UNSURE_BELOW = 0.3  # a word is unsure if one of its pieces is less likely than this
+UNSURE_BELOW = 0.2  # a word is unsure if one of its pieces is less likely than this
 _WORD = re.compile(rf"[^\W{HAN}{KANA}]+|[{HAN}{KANA}]")
 
 
@@ -78,9 +78,10 @@ def _unsure(written: list[Token], probabilities: list[float], translation: str) 
             is_doubtful += [least < UNSURE_BELOW] * len(added)
             least = 1.0
     own, final = list(_WORD.finditer(text)), list(_WORD.finditer(translation))
-    words = ([word[0].casefold() for word in side] for side in (own, final))
+    own_words, final_words = ([word[0].casefold() for word in side] for side in (own, final))
+    matcher = SequenceMatcher(None, own_words, final_words, autojunk=False)
     ranges: list[tuple[int, int]] = []
-    for own_start, final_start, size in SequenceMatcher(None, *words, autojunk=False).get_matching_blocks():
+    for own_start, final_start, size in matcher.get_matching_blocks():
         for word, shown in zip(own[own_start:][:size], final[final_start:][:size], strict=True):
             if any(is_doubtful[word.start() : word.end()]) and LETTER.search(word[0]):
                 is_joined = ranges and ranges[-1][1] == shown.start()  # as the characters of a Chinese word are
