@@ -1,21 +1,20 @@
-"""Every tab in headless Chromium, from a run that train.py made."""
+"""Every tab in headless Chromium, from a run that train.py made. test_tabs.py has the logic in more detail."""
 
-import os
+import re
 import shutil
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import sacrebleu
+from browsing import choose, chromium, download, needs_chromium, translate, upload, visiting
 from gradio_client import Client
-from helpers import TUNNEL_MOCKED, serving, toy_pairs, write_table
-from playwright.sync_api import expect, sync_playwright
+from helpers import free_port, serving, toy_pairs, write_table
+from playwright.sync_api import expect
 
-CHROMIUM = os.getenv("CHROMIUM") or next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH, or its path in CHROMIUM")
-expect.set_options(timeout=60_000)
+from mt import Translator
+
+pytestmark = needs_chromium
+CHINESE, ENGLISH = "红猫咬大狗。", "The red cat bites the big dog."
 
 
 @pytest.fixture(scope="module")
@@ -25,186 +24,181 @@ def folder(project, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(folder):
-    with serving(folder) as (address, log):
-        assert f"zh-en: {Path('runs/zh-en')}" in log.read_text("utf-8")
-        yield address
-        assert "Traceback" not in log.read_text("utf-8")
+    """With a damaged run beside the sound one, and behind a proxy that answers nothing."""
+    (shutil.copytree(folder / "runs" / "zh-en", folder / "runs" / "broken") / "tokenizer.model").unlink()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+        patch.setenv("no_proxy", "")
+        with serving(folder) as (address, log):
+            patch.undo()
+            console = log.read_text("utf-8")
+            assert f"zh-en: {Path('runs/zh-en')}" in console and "broken is left out" in console
+            yield address
+            assert "Traceback" not in log.read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@contextmanager
-def visiting(browser, url):
-    """A page that may ask nothing of any other host, and run no script from anyone's text."""
-    page, faults = browser.new_page(), []
-    page.route(
-        lambda address: not address.startswith(url), lambda route: (faults.append(route.request.url), route.abort())
-    )
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.goto(url)
-    expect(page.get_by_label("Source", exact=True)).to_be_visible()
-    yield page
-    page.close()
-    assert not faults
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def page(browser, url):
     with visiting(browser, url) as page:
+        expect(page.locator("#translate-direction input")).to_have_value("Chinese → English")
         yield page
 
 
-def choose(page, menu, option):
-    page.locator(f"#{menu} input").click()
-    page.get_by_role("option", name=option).click()
-    page.keyboard.press("Escape")
+def api(url, *arguments):
+    return Client(url, verbose=False, analytics_enabled=False).predict(*arguments, api_name="/translate")
 
 
-def translate(page, source, reference=""):
-    page.get_by_label("Source", exact=True).fill(source)
-    page.get_by_label("Reference (optional)").fill(reference)
-    page.get_by_role("button", name="Translate", exact=True).click()
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.wait_for_function("document.documentElement.scrollWidth <= 360")
+    return True
 
 
-def output(page):
-    return page.locator("#output textarea")
+def test_translate_tab(page, url):
+    source, outputs = page.get_by_label("Source", exact=True), page.locator(".translation")
+    results, details = page.locator("#translate-results"), page.locator("#translate-details")
+    expect(page.locator("#translate-model input")).to_have_value("zh-en (validation BLEU 100.0)")
+    reference = "The red cat bites the old dog."
+    translate(page, CHINESE, reference)
+    expect(outputs).to_have_text([ENGLISH])
+    expect(results.locator(".differs")).to_have_text(["big", "old"])
+    choose(page, "translate-second", "bundled")
+    expected = [ENGLISH, *Translator.load("zh-en").translate([CHINESE])]
+    expect(outputs).to_have_text(expected)
+    bleu = [f"BLEU {sacrebleu.sentence_bleu(text, [reference]).score:.1f} ·" for text in expected]
+    expect(results.locator(".scores")).to_contain_text(bleu)
+    first, second = (box.bounding_box() for box in outputs.all())
+    assert first["y"] == second["y"] and first["x"] + first["width"] < second["x"]
 
-
-def download(page, name):
-    with page.expect_download(timeout=90_000) as waiting:
-        page.get_by_text(f"Download {name}").click(timeout=90_000)
-    return Path(waiting.value.path()).read_text("utf-8-sig")
-
-
-def test_the_trained_run_translates_and_is_scored(page, url):
-    expect(page.locator("#model input")).to_have_value("zh-en (validation BLEU 100.0)")
-    translate(page, "红猫咬大狗。", "The red cat bites the old dog.")
-    expect(output(page)).to_have_value("The red cat bites the big dog.")
-    pair = "The red cat bites the big dog.", ["The red cat bites the old dog."]
-    scores = f"BLEU {sacrebleu.sentence_bleu(*pair).score:.1f} · chrF {sacrebleu.sentence_chrf(*pair).score:.1f}"
-    expect(page.locator("#result")).to_contain_text(scores)
-    expect(page.locator("#result .differs")).to_have_text(["big", "old"])
-    expect(page.locator("#result")).to_contain_text("zh-en on ")
-    expect(page.locator("#details .heat")).to_have_count(0)
     page.get_by_text("Alternatives, confidence and attention").click()
-    expect(page.locator("#details .alternatives tr")).to_have_count(5)
-    expect(page.locator("#details .confidence span")).to_have_count(8)
-    expect(page.locator("#details .heat thead")).to_have_text("红猫咬大狗。")
-    page.get_by_role("button", name="Random test sentence").click()
-    expect(page.locator("#result")).to_contain_text("BLEU 100.0")
-    assert page.get_by_label("Source", exact=True).input_value() in dict(toy_pairs("zh-en", 1100)[1050:])
-    answer = Client(url, verbose=False, analytics_enabled=False).predict(
-        "老牛咬小鱼。", "zh-en", 4, api_name="/translate"
-    )
-    assert answer == "The old cow bites the small fish."
+    expect(details.locator(".alternatives tr")).to_have_count(5)
+    expect(details.locator(".confidence span")).to_have_count(8)
+    expect(details.locator(".heat thead")).to_contain_text(CHINESE)
+    choose(page, "translate-kind", "decoder")
+    choose(page, "translate-layer", "1")
+    choose(page, "translate-head", "2")
+    expect(details).to_contain_text("Decoder attention, layer 1, head 2")
+    first_row = details.locator(".heat tbody tr").first.locator("td")
+    assert [cell.get_attribute("title") for cell in first_row.all()][:3] == ["1.00", "0.00", "0.00"]  # it is causal
 
-
-def test_examples_swap_hint_glossary_and_markup(page):
-    choose(page, "direction", "German → English")
-    page.get_by_role("button", name="Ich gehe morgen in die Bibliothek.").click()
-    expect(page.locator("#result")).to_contain_text("I will go to the library tomorrow.")
-    english = output(page).input_value()
     page.get_by_role("button", name="Swap").click()
-    expect(page.locator("#direction input")).to_have_value("English → German")
-    expect(page.get_by_label("Source", exact=True)).to_have_value(english)
-    translate(page, "Das ist nicht mein Hund.")
-    expect(page.locator("#result")).to_contain_text("This looks like German")
+    expect(page.locator("#translate-direction input")).to_have_value("English → Chinese")
+    expect(source).to_have_value(ENGLISH)
+    expect(outputs).to_have_text([""])
+    expect(details.locator(".heat")).to_have_count(0)
+    page.get_by_role("button", name="Swap").click()
+    expect(source).to_have_value(CHINESE)
+    expect(page.get_by_label("Reference (optional)")).to_have_value(reference)
+    expect(outputs).to_have_text(expected)
+
+    page.locator("#translate-direction input").focus()
+    for _ in range(4):
+        page.keyboard.press("Tab")
+    expect(page.get_by_role("listbox")).to_have_count(0)
+    page.get_by_role("button", name="Random test sentence").click()
+    expect(results).to_contain_text("BLEU 100.0")
+    assert source.input_value() in dict(toy_pairs("zh-en", 1100)[1050:])
+    translate(page, f"{CHINESE}\n" * 60)
+    expect(outputs.first).to_have_text(f"{ENGLISH}\n" * 60)
+    outputs.first.press("End")
+    page.wait_for_function("document.querySelector('.translation').scrollTop > 100")
+
+    choose(page, "translate-direction", "German → English")
+    page.get_by_role("button", name="Ich gehe morgen in die Bibliothek.").click()
+    expect(results).to_contain_text("I will go to the library tomorrow.")
     page.get_by_text("Glossary", exact=True).click()
-    page.get_by_label("Terms").fill("dog = Wauwau")
-    page.get_by_text("Alternatives, confidence and attention").click()
+    page.get_by_label("Terms").fill("Hund = Wauwau")
     markup = "<img src=x onerror=alert(1)> ${alert(2)} {{value}} <script>alert(3)</script>"
-    translate(page, f"The dog is here. {markup}", markup)
-    expect(page.locator("#result .beside p").last).to_have_text(markup)
-    assert "Wauwau" in output(page).input_value() and not page.locator("#result img, #details img").count()
+    translate(page, f"Der Hund ist auf https://example.org/{'a' * 200} zu sehen. {markup}", markup)
+    expect(results.locator(".beside p").last).to_have_text(markup)
+    expect(outputs).to_contain_text("Wauwau")
+    expect(details.locator(".alternatives").first).to_contain_text("example.org")
+    assert not page.locator("#translate-results img, #translate-details img").count() and fits_a_phone(page)
+    assert details.locator(".alternatives").first.bounding_box()["width"] < 360
+    assert api(url, "老牛咬小鱼。", "zh-en", 4) == "The old cow bites the small fish."
 
 
-def test_text_file_in_and_out(page, tmp_path):
-    (tmp_path / "story.txt").write_text("红猫咬大狗。\n\n老牛咬小鱼。\n", encoding="gb18030")
-    page.get_by_text("Translate a text file").click()
-    page.locator("#text-file input[type=file]").set_input_files(tmp_path / "story.txt")
-    expect(page.locator("#text-file .file-preview")).to_be_visible()
-    page.get_by_role("button", name="Translate the file").click()
-    assert download(page, "story.en.txt") == "The red cat bites the big dog.\n\nThe old cow bites the small fish.\n"
+def test_a_file_is_translated_through_a_lost_connection(page, tmp_path):
+    translate(page, CHINESE)
+    expect(page.locator(".translation")).to_have_text(ENGLISH)
+    for name in ("story.md", "other.md"):
+        (tmp_path / name).write_text(f"# {CHINESE}\n\n```\n{name}\n```\n", "utf-8")
+    page.get_by_text("Translate a file").click()
+    upload(page, "translate-file", tmp_path / "story.md")
+    expect(page.locator("#translate-file a")).to_be_hidden()  # it would be refused
+    page.get_by_role("button", name="Translate the file").dblclick()
+    expect(page.locator("#translate-file_result")).to_contain_text("…")
+    page.evaluate("window.wasNotReloaded = true")
+    page.context.set_offline(True)
+    expect(page.locator("#offline")).to_be_visible()
+    page.get_by_label("Reference (optional)").fill(ENGLISH)
+    page.context.set_offline(False)
+    assert download(page, "story.en.md") == f"# {ENGLISH}\n\n```\nstory.md\n```\n"
+    expect(page.locator("#offline")).to_be_hidden()
+    expect(page.locator("#translate-results")).to_contain_text("BLEU 100.0")
+    assert page.evaluate("window.wasNotReloaded") and "busy" not in page.locator("#translate-file_result").inner_text()
+    page.locator("#translate-file").get_by_label("Clear").click()
+    upload(page, "translate-file", tmp_path / "other.md")
+    expect(page.locator("a.download")).to_have_count(0)
 
 
-def test_evaluate_tab(page, tmp_path):
-    pairs = toy_pairs("zh-en", 1010)[995:]
-    (tmp_path / "other.txt").write_text("=The red cat.\n" * 15)
+def test_evaluate_tab(page, url, tmp_path):
+    pairs = toy_pairs("zh-en", 1020)[995:]
+    (tmp_path / "other.txt").write_text("".join(f"={english[4:]}\n" for _, english in pairs))
+    summary, test_set = page.locator("#evaluate-summary"), page.locator("#evaluate-test_set input")
     page.get_by_role("tab", name="Evaluate").click()
-    expect(page.locator("#test-set input")).to_have_value("zh-en/test.jsonl")
-    page.locator("#test-files input[type=file]").set_input_files(write_table(tmp_path / "mine.tsv", "zh-en", pairs))
-    page.locator("#output-files input[type=file]").set_input_files(tmp_path / "other.txt")
-    expect(page.locator(".file-preview")).to_have_count(2)
+    expect(test_set).to_have_value("zh-en/test.jsonl")
+    upload(page, "evaluate-test_files", write_table(tmp_path / "mine.tsv", "zh-en", pairs))
+    upload(page, "evaluate-output_files", tmp_path / "other.txt")
+    expect(page.locator(".preview tr").first).to_have_text("zh (source)en (reference)")
+    expect(page.locator(".preview tr").nth(1)).to_have_text("".join(pairs[0]))
+    page.locator("#evaluate-direction input").click()
+    page.keyboard.press("Tab")
+    expect(test_set).to_have_value("Uploaded: mine.tsv")
     page.get_by_label("TER (slow)").check()
     page.get_by_label("Beam-size sweep").check()
-    page.locator("#evaluate").click()
-    for text in (
-        "mine.tsv, zh-en: 15 sentences",
-        "100.00 ± 0.00",
-        "p = 0.001",
-        "saw 5 of the 15",
-        "tok:tercom",
-        "quality and speed",
-    ):
-        expect(page.locator("#summary")).to_contain_text(text)
-    expect(page.locator("#sentences")).to_contain_text("=The red cat.")
-    assert '"\'=The red cat."' in download(page, "sentences.csv").splitlines()[1]
-    Path("report.html").write_text(download(page, "report.html"), encoding="utf-8")
-    report = page.context.browser.new_page()
-    report.set_content(Path("report.html").read_text("utf-8"))
+    evaluate = page.get_by_role("button", name="Evaluate")
+    evaluate.click()
+    expect(page.locator("#evaluate-status")).to_contain_text("…")
+    assert api(url, "老牛咬小鱼。", "zh-en", 1) == "The old cow bites the small fish."  # meanwhile
+    for text in ("mine.tsv, zh-en: 25 sentences", "100.00 ± 0.00", "saw 5 of the 25", "tercom", "quality and speed"):
+        expect(summary).to_contain_text(text, timeout=120_000)
+    expect(page.locator("#evaluate-sentences")).to_contain_text(re.compile("=(red|big|old|small)"))
+    assert "\"'=" in download(page, "sentences.csv").splitlines()[1]
+    report = page.context.new_page()
+    report.set_content(download(page, "report.html"))
     table = report.locator("table").last
     table.get_by_text("row", exact=True).click()
-    assert table.locator("td:first-child").all_inner_texts()[::2] == [str(row) for row in range(1, 16)]
-
-
-def test_evaluation_can_be_cancelled_and_does_not_block_translation(page, url, tmp_path):
-    long = [(f"第{n}次，" + zh * 8, en) for n, (zh, en) in enumerate(toy_pairs("zh-en", 2800) * 3)]
-    page.get_by_role("tab", name="Evaluate").click()
-    page.locator("#test-files input[type=file]").set_input_files(write_table(tmp_path / "long.tsv", "zh-en", long))
-    expect(page.locator("#test-files .file-preview")).to_be_visible()
-    page.get_by_label("Beam-size sweep").check()
-    page.locator("#evaluate").click()
-    expect(page.locator("#summary")).to_contain_text("Translating with zh-en")
-    assert Client(url, verbose=False, analytics_enabled=False).predict(
-        "老牛咬小鱼。", "zh-en", 1, api_name="/translate"
-    )
-    expect(page.locator("#summary progress")).to_be_visible()
+    assert table.locator("td:first-child").all_inner_texts()[::2] == [str(row) for row in range(2, 27)]
+    report.close()
+    assert fits_a_phone(page) and summary.get_by_text("100.00 ± 0.00").first.bounding_box()["height"] < 45
+    evaluate.click()
+    expect(summary).to_be_hidden()
     page.get_by_role("button", name="Cancel", exact=True).click()
-    expect(page.locator("#summary")).to_have_text("Cancelled.")
+    expect(page.locator("#evaluate-status")).to_have_text("Cancelled.")
+    expect(page.locator("#evaluate-sentences")).to_be_hidden()
 
 
-def test_new_run_appears_in_the_menu_and_the_curves(page, folder):
-    shutil.copytree(folder / "runs" / "zh-en", folder / "runs" / "zz-later")
-    page.locator("#model input").click()
-    expect(page.get_by_role("option", name="zz-later (validation BLEU 100.0)")).to_be_visible()
-    page.keyboard.press("Escape")
+def test_runs_come_and_go(page, folder):
+    later = folder / "runs" / "zz-later"
     page.get_by_role("tab", name="Training").click()
-    expect(page.locator("#runs .token")).to_have_count(2)
-    for plot in ("valid_bleu", "valid_loss", "train_loss", "learning_rate"):
-        expect(page.locator(f"#{plot} canvas, #{plot} svg.marks")).to_be_visible()
-
-
-def test_shared_page_shows_nothing_of_the_owners(browser, folder, tmp_path):
-    (tmp_path / "short.txt").write_text("One line.\n")
-    with serving(folder, "--share", script=TUNNEL_MOCKED) as (url, _), visiting(browser, url) as page:
-        expect(page.get_by_role("tab")).to_have_text(["Translate", "Evaluate"])
-        page.get_by_role("button", name="Random test sentence").click()
-        expect(page.locator("#result")).to_contain_text("BLEU")
-        assert page.get_by_label("Source", exact=True).input_value() not in dict(toy_pairs("zh-en", 1100))
-        page.get_by_role("tab", name="Evaluate").click()
-        expect(page.locator("#test-set input")).to_have_value("built-in examples")
-        page.locator("#evaluate").click()
-        expect(page.locator("#summary")).to_contain_text("unknown")
-        assert "saw" not in download(page, "report.html")
-        page.locator("#test-set input").fill(str(folder / "runs" / "zh-en" / "test.jsonl"))
-        page.keyboard.press("Enter")
-        page.locator("#evaluate").click()
-        expect(page.get_by_text("Choose a test set from the list")).to_be_visible()
-        page.locator("#test-files input[type=file]").set_input_files(tmp_path / "short.txt")
-        expect(page.locator("#test-files .file-preview")).to_be_visible()
-        page.locator("#evaluate").click()
-        expect(page.get_by_text("short.txt has one column")).to_be_visible()
+    expect(page.locator("#training-curves")).to_contain_text("broken is left out")
+    shutil.copytree(folder / "runs" / "zh-en", later)
+    expect(page.locator(".legend li", has_text="zz-later")).to_contain_text("finished")
+    plots = page.locator(".plots figure")
+    expect(plots.locator("figcaption")).to_contain_text(["BLEU", "Validation loss", "Training loss", "Learning rate"])
+    for plot in plots.all():
+        assert plot.locator("polyline", has_text="zz-later").bounding_box()["width"] > 100
+    page.get_by_role("tab", name="Translate").click()
+    choose(page, "translate-model", "zz-later (validation BLEU 100.0)")
+    translate(page, CHINESE)
+    expect(page.locator(".card header")).to_contain_text("zz-later")
+    shutil.rmtree(later)
+    expect(page.locator("#translate-notice")).to_have_text("zz-later is no longer available. The model is now zh-en.")
+    expect(page.locator("#translate-model input")).to_have_value("zh-en (validation BLEU 100.0)")

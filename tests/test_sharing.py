@@ -12,14 +12,15 @@ from pathlib import Path
 import httpx
 import pandas as pd
 import pytest
+from browsing import chromium, needs_chromium, translate, visiting
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 from helpers import ROOT, TUNNEL_MOCKED, free_port, serving, toy_pairs, wait_for
+from playwright.sync_api import expect
 
 from mt import UserError
 from mt.data.readers import read_pairs
 from mt.demo import limits
-from mt.demo.hints import language_hint
 from mt.demo.server import check_address
 from mt.languages import Direction
 
@@ -75,6 +76,47 @@ def test_each_client_gets_its_own_answer_and_limits_hold(shared):
             api.predict(*arguments, api_name="/translate")
 
 
+def test_a_plain_call_may_leave_out_arguments(shared):
+    _, _, log, visitor = shared
+
+    def call(*data):
+        event = visitor.post("/gradio_api/call/translate", json={"data": data}).json()["event_id"]
+        return visitor.get(f"/gradio_api/call/translate/{event}").text
+
+    assert "The old cow bites the small fish." in call("老牛咬小鱼。", "zh-en")
+    assert "choose one of zh-en" in call("老牛咬小鱼。") and "Traceback" not in log.read_text("utf-8")
+
+
+@needs_chromium
+def test_a_visitor_signs_in_and_out_on_a_page_that_needs_no_other_host(shared):
+    folder, url, log, other_visitor = shared
+    wait_for(lambda: "Public link" in log.read_text("utf-8"))
+    login = {"username": "ann", "password": "pass:word"}
+    with chromium() as browser, visiting(browser, url) as page:
+        expect(page.get_by_text("Sign in to transformer-mt")).to_be_visible()
+        for name, value in login.items():
+            page.get_by_label(name).fill(value)
+        page.get_by_role("button", name="Login").click()
+        expect(page.get_by_role("tab")).to_have_text(["Translate", "Evaluate"])
+        page.get_by_role("button", name="Random test sentence").click()
+        expect(page.locator("#translate-results")).to_contain_text("BLEU")
+        assert page.get_by_label("Source", exact=True).input_value() not in dict(toy_pairs("zh-en", 1100))
+        page.get_by_text("Use via API").click()
+        expect(page.locator("#api-examples")).to_contain_text(f'Client("{url}", auth=("USER", "PASSWORD"))')
+
+        cookies = {cookie["name"]: cookie["value"] for cookie in page.context.cookies()}
+        page.request.get(f"{url}/{page.get_by_role('link', name='Sign out').get_attribute('href')}")
+        assert httpx.Client(cookies=cookies).get(f"{url}/config").status_code == 401
+        assert other_visitor.get("/config").is_success
+        translate(page, "老牛咬小鱼。")
+        expect(page.locator("#signed-out")).to_contain_text("Sign in again")
+        expect(page.locator("#signed-out")).to_be_visible()
+        page.request.post(f"{url}/login", form=login)
+        expect(page.locator(".translation")).to_have_text("The old cow bites the small fish.")
+        expect(page.locator("#signed-out")).to_be_hidden()
+        assert str(folder) not in page.content()
+
+
 def test_no_file_is_served_and_big_requests_are_refused(shared):
     folder, _, _, visitor = shared
     (stored,) = visitor.post("/gradio_api/upload", files={"files": ("mine.txt", b"private")}).json()
@@ -88,13 +130,19 @@ def test_no_file_is_served_and_big_requests_are_refused(shared):
     assert visitor.post("/gradio_api/queue/join", json={"data": ["a" * limits.REQUEST_BYTES]}).status_code == 413
 
 
-def test_failed_tunnel_leaves_the_local_page_and_uploads_go_with_the_server(tmp_path):
-    with serving(tmp_path, "--share", script=TUNNEL_MOCKED) as (url, log):
-        wait_for(lambda: "public link could not be made" in log.read_text("utf-8"))
-        assert "Hund" in client(url).predict("The dog.", "en-de", 4, api_name="/translate")
-        (stored,) = httpx.post(f"{url}/gradio_api/upload", files={"files": ("mine.txt", b"private")}).json()
-        assert (tmp_path / stored).exists()
-    assert not (tmp_path / stored).exists() or os.name == "nt"
+def test_a_failed_tunnel_or_a_socks_proxy_leaves_the_page_and_uploads_expire(tmp_path, monkeypatch):
+    monkeypatch.setenv("UPLOAD_SECONDS", "1")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("all_proxy", f"socks5://127.0.0.1:{free_port()}")
+        with serving(tmp_path, "--share", script=TUNNEL_MOCKED) as (url, log):
+            patch.undo()
+            wait_for(lambda: "public link could not be made" in log.read_text("utf-8"))
+            assert "Hund" in client(url).predict("The dog.", "en-de", 4, api_name="/translate")
+            (stored,) = httpx.post(f"{url}/gradio_api/upload", files={"files": ("mine.txt", b"private")}).json()
+            uploads = tmp_path / Path(stored).parts[0]
+            wait_for(lambda: not (tmp_path / stored).exists())
+            assert uploads.is_dir()
+    assert not uploads.exists() or os.name == "nt"
 
 
 def test_only_loopback_is_private_and_a_busy_port_is_named(command, monkeypatch):
@@ -118,20 +166,3 @@ def test_files_that_unpack_too_far_are_refused(tmp_path):
         list(read_pairs((Path("wide.xlsx"),), Direction("en", "de")))
     with pytest.raises(UserError, match="more than 10,000 rows"):
         limits.check_rows("endless", iter(lambda: "row", None))
-
-
-@pytest.mark.parametrize(
-    ("direction", "text", "hint"),
-    [
-        ("zh-en", "Where is it?", "looks like English"),
-        ("en-zh", "你好", "looks like Chinese"),
-        ("de-en", "What is this?", "looks like English"),
-        ("de-en", "Привет", "does not look like German"),
-        ("zh-en", "我用 PyTorch 和 iPhone。", ""),
-        ("de-en", "Ich mag The Lord of the Rings.", ""),
-        ("en-de", "12345", ""),
-    ],
-)
-def test_language_hint(direction, text, hint):
-    found = language_hint(text, Direction.parse(direction))
-    assert hint in found and bool(found) == bool(hint)

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mt.demo import limits
@@ -42,11 +42,11 @@ class Guard:
 
         await (refusal or self.app)(scope, counted, relative if _is_upload(scope) else send)
 
-    def _refusal(self, scope: Scope) -> PlainTextResponse | None:
+    def _refusal(self, scope: Scope) -> Response | None:
         if _CLOSED.search(scope["path"]):
             return PlainTextResponse("This page serves no files.", 403)
         if int(Headers(scope=scope).get("content-length", 0)) > _most_bytes(scope):
-            return PlainTextResponse(f"The request is larger than {_most_bytes(scope) // 2**20} MB.", 413)
+            return JSONResponse({"error": f"The request is larger than {_most_bytes(scope) // 2**20} MB."}, 413)
         if (
             _is_upload(scope)
             and sum(path.stat().st_size for path in self.uploads.rglob("*")) > limits.STORED_UPLOAD_BYTES

@@ -10,95 +10,126 @@ import signal
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mt.demo import limits
+from mt.demo.messages import in_page_terms
+from mt.demo.tasks import UNEXPECTED
+from mt.demo.uploads import expired
 from mt.errors import UserError
+
+Uploads = Mapping[str, Sequence[Path]]  # by the name of the argument that they become
 
 
 class Status(NamedTuple):
     what: str
     done: int = 0
-    total: int = 1
+    total: int = 0  # 0 where it is not known
 
 
-@dataclass
-class Jobs:
-    public: bool
+class Job:
+    """Runs `work(report_progress, **uploads, **arguments)`, with its own copies of the uploads."""
 
-    def __post_init__(self) -> None:
-        self._cancelled: dict[tuple[str | None, Callable], threading.Event] = {}  # of the running jobs
-        self._lock = threading.Lock()
+    def __init__(self, work: Callable, uploads: Uploads, arguments: dict[str, Any], public: bool) -> None:
+        self.end_reported = False
+        self._latest: Any = Status("Starting")
+        self._time_limit = limits.JOB_SECONDS if public else float("inf")
+        self._cancelled = threading.Event()
+        self._give_up_at = float("inf")
+        self._thread = threading.Thread(target=self._run, args=(work, uploads, arguments), daemon=True)
+        self._thread.start()
 
-    def run(
-        self, owner: str | None, work: Callable, uploads: dict[str, Sequence[str]], **arguments: Any
-    ) -> Iterator[Any]:
-        """Yield a `Status` now and then, and at last the result of `work(report, **uploads, **arguments)`."""
-        with self._lock:
-            if len(self._cancelled) >= limits.JOBS or (owner, work) in self._cancelled:
-                raise UserError("The server is busy with other files and evaluations: try again in a moment.")
-            cancelled = self._cancelled[owner, work] = threading.Event()
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def report(self) -> Any:
+        """A `Status` while it runs, and then its result or a `UserError`."""
+        self._give_up_at = float("inf")
+        latest = self._latest
+        self.end_reported = not isinstance(latest, Status)
+        return latest
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        self._thread.join()
+
+    def abandon(self) -> None:
+        """The visitor has left, or lost the connection. Unless a report is asked for soon, the job is cancelled."""
+        self._give_up_at = time.monotonic() + limits.ABSENCE_SECONDS
+
+    def _run(self, work: Callable, uploads: Uploads, arguments: dict[str, Any]) -> None:
+        outcome: Any = UserError(UNEXPECTED)
         try:
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                copies = {name: self._copy(files, Path(folder, name)) for name, files in uploads.items()}
                 try:
-                    yield from self._watch(work, copies | arguments, cancelled)
+                    copies = {name: _side_by_side(files, Path(folder, name)) for name, files in uploads.items()}
+                    outcome = self._watch(work, copies | arguments)
                 except UserError as error:
-                    message = str(error)
-                    for name in uploads:
-                        place = str(Path(folder, name))
-                        message = message.replace(place + os.sep, "").replace(place, "The upload")
-                    raise UserError(message) from None
+                    outcome = _without_folders(error, [Path(folder, name) for name in uploads])
         finally:
-            del self._cancelled[owner, work]
+            self._latest = outcome
 
-    def cancel(self, owner: str | None, work: Callable | None = None) -> None:
-        for (job_owner, job_work), cancelled in list(self._cancelled.items()):
-            if job_owner == owner and work in (None, job_work):
-                cancelled.set()
-
-    def _copy(self, files: Sequence[str], folder: Path) -> list[Path]:
-        """Put uploads side by side, as a pair of files must be."""
-        folder.mkdir()
-        if len({Path(file).name for file in files}) < len(files) or len(files) > limits.SYSTEMS:
-            raise UserError(f"Upload at most {limits.SYSTEMS} files in a box, with different names.")
-        for file in map(Path, files):
-            if not file.is_file():
-                raise UserError(f"{file.name} has expired: upload it again.")
-            limits.check_unpacked(file, self.public)
-        return [Path(shutil.copy(file, folder)) for file in files]
-
-    def _watch(self, work: Callable, arguments: dict[str, Any], cancelled: threading.Event) -> Iterator[Any]:
+    def _watch(self, work: Callable, arguments: dict[str, Any]) -> Any:
         context = multiprocessing.get_context("spawn")
         receiver, sender = context.Pipe(duplex=False)
         process = context.Process(target=_serve, args=(sender, work, arguments), daemon=True)
         process.start()
         sender.close()
         started = time.monotonic()
-        message: Any = Status("Starting")
         try:
-            while isinstance(message, Status):
-                yield message
-                if cancelled.is_set():
-                    message = Status("Cancelled.", total=0)
-                    break
-                if self.public and time.monotonic() - started > limits.JOB_SECONDS:
-                    raise UserError(f"That took more than {limits.JOB_SECONDS // 60} minutes: try less text.")
-                if receiver.poll(0.3):
+            while not self._cancelled.is_set() and time.monotonic() < self._give_up_at:
+                if time.monotonic() - started > self._time_limit:
+                    raise UserError(f"That took more than {self._time_limit / 60:g} minutes: try less text.")
+                if receiver.poll(0.1):
                     message = receiver.recv()
+                    if isinstance(message, UserError):
+                        raise message
+                    if not isinstance(message, Status):
+                        return message
+                    self._latest = message
+            raise UserError("Cancelled." if self._cancelled.is_set() else "Cancelled, because the page was away.")
         except EOFError:
-            raise UserError("That failed unexpectedly; the server's console has the details.") from None
+            raise UserError(UNEXPECTED) from None
         finally:
             process.kill()
             process.join()
             receiver.close()
-        if isinstance(message, UserError):
-            raise message
-        yield message
+
+
+class Jobs:
+    """Starts jobs, unless too many are running."""
+
+    def __init__(self, public: bool) -> None:
+        self.public = public
+        self._running: list[Job] = []
+        self._lock = threading.Lock()
+
+    def start(self, work: Callable, uploads: Uploads, **arguments: Any) -> Job:
+        with self._lock:
+            self._running = [job for job in self._running if job.is_running()]
+            if len(self._running) >= limits.JOBS:
+                raise UserError("The server is busy with other files and evaluations: try again in a moment.")
+            self._running.append(Job(work, uploads, arguments, self.public))
+            return self._running[-1]
+
+
+def _side_by_side(files: Sequence[Path], folder: Path) -> list[Path]:
+    """Copy uploads into one folder, where a pair of files must be."""
+    folder.mkdir()
+    try:
+        return [Path(shutil.copy(file, folder)) for file in files]
+    except FileNotFoundError as error:
+        raise UserError(expired(Path(error.filename))) from None
+
+
+def _without_folders(error: UserError, folders: Sequence[Path]) -> UserError:
+    message = in_page_terms(error)
+    for folder in folders:
+        message = message.replace(f"{folder}{os.sep}", "").replace(str(folder), "The upload")
+    return UserError(message)
 
 
 def _serve(sender: Connection, work: Callable, arguments: dict[str, Any]) -> None:
@@ -107,4 +138,4 @@ def _serve(sender: Connection, work: Callable, arguments: dict[str, Any]) -> Non
     try:
         sender.send(work(lambda *status: sender.send(Status(*status)), **arguments))
     except UserError as error:
-        sender.send(UserError(str(error)))
+        sender.send(error)

@@ -4,13 +4,13 @@ import gzip
 import io
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from mt.errors import UserError
 
-T = TypeVar("T", str, tuple[str, str])
+T = TypeVar("T")
 
 TEXT_CHARACTERS = 10_000  # in the source, reference and glossary boxes
 BEAM_SIZE = 16
@@ -22,9 +22,12 @@ REQUEST_BYTES = 2**20  # other than an upload
 ROWS = 10_000  # in a test set, or a file to translate
 FILE_CHARACTERS = 3_000_000  # in those rows
 SYSTEMS = 6
-QUEUE = 128
+QUEUE = 128  # translations that wait for their turn
 JOBS = 2  # evaluations and file translations at one time
 JOB_SECONDS = 15 * 60  # on a shared page
+ABSENCE_SECONDS = 45  # after which the job of a visitor who has gone is cancelled
+VISITORS = 1000  # whose state each tab keeps
+HELD_CHARACTERS = 100_000_000  # in the results that each tab keeps for them
 
 
 def check_text(what: str, text: object) -> str:
@@ -41,12 +44,12 @@ def check_beam_size(size: object) -> int:
     return int(size)
 
 
-def check_rows(name: str, rows: Iterable[T]) -> list[T]:
+def check_rows(name: str, rows: Iterable[T], length: Callable[[Any], int] = len) -> list[T]:
     """Read the rows, unless there are too many or they are too long."""
     kept, characters = [], 0
     for row in rows:
         kept.append(row)
-        characters += len(row) if isinstance(row, str) else sum(map(len, row))
+        characters += length(row)
         if len(kept) > ROWS or characters > FILE_CHARACTERS:
             raise UserError(
                 f"{name} has more than {ROWS:,} rows or {FILE_CHARACTERS:,} characters: "

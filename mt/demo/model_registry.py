@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mt.console import say
-from mt.demo.offers import Offer, checked_info, copy_model, stamp
+from mt.demo.offers import Offer, copy_model, read_offer, stamp
 from mt.errors import UserError
 from mt.languages import Direction
-from mt.storage.info import BUNDLED, CONFIG, RUNS, ModelInfo, models_in
+from mt.storage.info import BUNDLED, CONFIG, RUNS, models_in
 from mt.storage.lookup import OPUS_MT, find_model
 from mt.translator import Translator
 
@@ -37,9 +37,9 @@ class ModelRegistry:
     def __init__(self, named: list[str], public: bool, device: str | None) -> None:
         self.public, self.device = public, device
         self.originals: dict[Path, Path] = {}  # the folder that each copy was made from
-        self._bundled = [Offer("bundled", folder, info) for folder, info in models_in(BUNDLED).items()]
+        self._bundled = [Offer("bundled", folder, info.directions, info) for folder, info in models_in(BUNDLED).items()]
         self._named = [offer for model in named for offer in self._offers_for(model)]
-        self._checked: dict[Path, tuple[object, ModelInfo | UserError]] = {}  # by folder: its stamp, and the outcome
+        self._checked: dict[Path, tuple[object, Offer | UserError]] = {}  # by folder: its stamp, and the outcome
         self._api_defaults: dict[Direction, NamedTranslator] = {}
         self._load = lru_cache(maxsize=8)(lambda direction, folder, _: Translator.load(direction, folder, device))
         self._loading = threading.Lock()
@@ -52,16 +52,15 @@ class ModelRegistry:
     def _offers_for(self, model: str) -> list[Offer]:
         if model == "bundled":
             return self._bundled
-        folder = find_model(model)
-        return [Offer(Path(model).resolve().name, folder, checked_info(folder))]
+        return [read_offer(Path(model).resolve().name, find_model(model))]
 
     def _defaults(self) -> Offers:
         """Each direction's default, once it has proved to load."""
         for direction, offers in self._offers.items():
-            for offer in (offer for offer in offers if offer.info.is_default):
+            for offer in (offer for offer in offers if offer.is_default):
                 if self._loads(direction, offer):
                     break
-        return {direction: offers[:1] for direction, offers in self._offers.items() if offers[0].info.is_default}
+        return {direction: offers[:1] for direction, offers in self._offers.items() if offers[0].is_default}
 
     def _copies(self, offered: Offers) -> Offers:
         self._temporary = tempfile.TemporaryDirectory(prefix="shared-models-", ignore_cleanup_errors=True)
@@ -75,28 +74,25 @@ class ModelRegistry:
         }
 
     def rescan(self) -> None:
-        def sound(name: str, folder: Path) -> list[Offer]:
-            info = self._info(folder)
-            return [Offer(name, folder, info)] if info else []
-
-        named = [offer for name, folder, _ in self._named for offer in sound(name, folder)]
-        runs = [offer for path in sorted(RUNS.glob(f"*/{CONFIG}")) for offer in sound(path.parent.name, path.parent)]
-        runs.sort(key=lambda offer: offer.info.finished or "", reverse=True)
-        others = sorted(runs + self._bundled, key=lambda offer: not offer.info.is_default)
+        named = [offer for old in self._named if (offer := self._current(old.name, old.folder))]
+        folders = [config.parent for config in sorted(RUNS.glob(f"*/{CONFIG}"))]
+        runs = [offer for folder in folders if (offer := self._current(folder.name, folder))]
+        runs.sort(key=lambda offer: offer.finished, reverse=True)
+        others = sorted(runs + self._bundled, key=lambda offer: not offer.is_default)
         self._offers, self._scanned = _by_direction(named + others), time.monotonic()
 
-    def _info(self, folder: Path) -> ModelInfo | None:
-        """None if the folder is gone or damaged. It is checked again only when it has changed."""
+    def _current(self, name: str, folder: Path) -> Offer | None:
+        """None if the folder is gone or damaged. It is read again only when it has changed."""
         if not (folder / CONFIG).is_file():
             return None
         current = stamp(folder)
         if folder not in self._checked or self._checked[folder][0] != current:
             try:
-                self._checked[folder] = (current, checked_info(folder))
+                self._checked[folder] = (current, read_offer(name, folder))
             except (UserError, OSError) as error:
                 self._leave_out(folder, error)
         _, outcome = self._checked[folder]
-        return outcome if isinstance(outcome, ModelInfo) else None
+        return outcome._replace(name=name) if isinstance(outcome, Offer) else None
 
     def _leave_out(self, folder: Path, error: Exception) -> None:
         problem = UserError(f"{folder.name} is left out. {error}")
@@ -118,11 +114,11 @@ class ModelRegistry:
     def first_direction(self) -> Direction:
         """What the page opens on: the direction of the first model named, or of the newest run."""
         offered = self.offers()
-        named = [direction for offer in self._named for direction in offer.info.directions if direction in offered]
+        named = [direction for offer in self._named for direction in offer.directions if direction in offered]
         defaults = [offers[0] for offers in offered.values()]
-        runs = [offer for offer in defaults if offer.name != "bundled" and offer.info.is_default]
-        newest = max(runs, key=lambda offer: offer.info.finished or "", default=defaults[0])
-        return named[0] if named else newest.info.directions[0]
+        runs = [offer for offer in defaults if offer.name != "bundled" and offer.is_default]
+        newest = max(runs, key=lambda offer: offer.finished, default=defaults[0])
+        return named[0] if named else newest.directions[0]
 
     def direction(self, text: object) -> Direction:
         offered = {str(direction).lower(): direction for direction in self.offers()}
@@ -191,7 +187,7 @@ class ModelRegistry:
 def _by_direction(offers: list[Offer]) -> Offers:
     found: Offers = {}
     for offer in offers:
-        for direction in offer.info.directions:
+        for direction in offer.directions:
             others = found.setdefault(direction, [])
             if all(offer.folder.resolve() != other.folder.resolve() for other in others):
                 taken = any(offer.name == other.name for other in others)

@@ -7,13 +7,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
+from huggingface_hub import constants
 from pydantic import TypeAdapter
 from safetensors import SafetensorError, safe_open
 
 from mt.data.tokenizers import tokenizer_file
 from mt.errors import damaged
 from mt.languages import Direction
-from mt.model.config import ModelConfig
 from mt.storage.folder import WEIGHTS
 from mt.storage.info import CONFIG, ModelInfo
 from mt.storage.pretrained import read_languages
@@ -26,9 +26,21 @@ _INFO_TYPES = TypeAdapter(ModelInfo)
 class Offer(NamedTuple):
     name: str
     folder: Path
-    info: ModelInfo
+    directions: list[Direction]
+    info: ModelInfo | None = None  # None for a model in transformers' format
+
+    @property
+    def is_default(self) -> bool:
+        return bool(self.info and self.info.is_default)
+
+    @property
+    def finished(self) -> str:
+        """When its training ended, or "". Later times sort later."""
+        return (self.info and self.info.finished) or ""
 
     def label(self, direction: Direction) -> str:
+        if not self.info:
+            return self.name
         notes = []
         if self.info.trial:
             notes.append("trial")
@@ -39,10 +51,10 @@ class Offer(NamedTuple):
         return f"{self.name} ({', '.join(notes)})" if notes else self.name
 
 
-def checked_info(folder: Path) -> ModelInfo:
-    """The folder's config, after the checks for damage that are quick. Loading the model makes the rest."""
-    if transformers_type(folder):  # of such a model, the page needs only the directions
-        return ModelInfo(read_languages(folder, str(folder)).directions(), ModelConfig(1, 0, 0, ()))
+def read_offer(name: str, folder: Path) -> Offer:
+    """Makes the checks for damage that are quick. Loading the model makes the rest."""
+    if transformers_type(folder):
+        return Offer(name, folder, read_languages(folder, str(folder)).directions())
     info = ModelInfo.read(folder)
     try:
         _INFO_TYPES.validate_json(json.dumps(asdict(info)), strict=True)
@@ -52,7 +64,7 @@ def checked_info(folder: Path) -> ModelInfo:
         raise damaged(tokenizer_file(folder))
     try:
         with safe_open(folder / WEIGHTS, "numpy"):
-            return info
+            return Offer(name, folder, info.directions, info)
     except (OSError, SafetensorError) as error:
         raise damaged(folder / WEIGHTS) from error
 
@@ -67,8 +79,12 @@ def stamp(folder: Path) -> tuple[tuple[int, int], ...]:
     return tuple(stamps)
 
 
-def copy_model(folder: Path, destination: Path) -> Path:
-    destination.mkdir()
+def copy_model(folder: Path, parent: Path) -> Path:
+    """A folder that keeps these weights, whatever happens to the original."""
+    if folder.is_relative_to(constants.HF_HUB_CACHE):  # it holds one revision for ever, and may be many gigabytes
+        return folder
+    destination = parent / folder.resolve().name  # the name of some models says which way they translate
+    destination.mkdir(parents=True)
     for path in folder.glob("[!.]*"):
         if path.is_file() and path.name != CHECKPOINT:
             shutil.copyfile(path, destination / path.name)

@@ -1,219 +1,245 @@
-"""The Translate tab, and the /translate API."""
+"""The Translate tab's state: the form, the text that was asked for, and the file that is being translated."""
 
-import random
-import re
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, wraps
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import gradio as gr
-
-from mt.data.store import TEST
 from mt.demo import limits, render, work
-from mt.demo.common import INTERNAL, JOB, QUIET, beam_slider, direction_choices, direction_menu, guarded, model_choices
-from mt.demo.hints import language_hint
-from mt.demo.jobs import Jobs, Status
-from mt.demo.model_registry import ModelRegistry
-from mt.demo.testsets import examples, load_test_set, offered_test_sets
-from mt.devices import pick_device
+from mt.demo.hints import language_hint, looks_like_target
+from mt.demo.jobs import Job
+from mt.demo.state import DirectionTab, Services, View, label, menu
+from mt.demo.testsets import examples, random_pair
+from mt.demo.translations import Analysis, AttentionChoice, Request, Translation, analyse, details, translate
+from mt.demo.uploads import Upload
+from mt.documents.files import TABLE_EXTENSIONS
 from mt.errors import UserError
-from mt.evaluation.testset import TestSet
 from mt.languages import Direction
-from mt.text.glossary import read_glossary
+from mt.text.glossary import parse_glossary
 
 EXAMPLES_SHOWN = 6
-DETAILED_SENTENCES = 5
+NO_MODEL = ""  # the second menu's "None"
 
 
-class TranslateTab:
-    def __init__(self, registry: ModelRegistry, jobs: Jobs) -> None:
-        self.registry, self.jobs = registry, jobs
-        self.at_once = 1 if pick_device(registry.device).type == "mps" else 2  # MPS is not safe in two threads
-        self._threads = ThreadPoolExecutor(self.at_once)
+@dataclass
+class Form:
+    direction: str = ""
+    model: str = ""
+    second: str = NO_MODEL
+    beam: float = 4
+    source: str = ""
+    reference: str = ""
+    glossary: str = ""
+    kind: str = "cross"
+    layer: int = 0  # counted from 1; 0 is the last
+    head: int = 0  # counted from 1; 0 is the mean of all
+    column: str = ""
+    encoding: str = ""
 
-    def _translating(self, handler: Callable) -> Callable:
-        """On the same few threads: each of Gradio's many would keep its own pool of freed memory."""
-        return guarded(
-            self.registry, wraps(handler)(lambda *arguments: self._threads.submit(handler, *arguments).result())
-        )
 
-    def build(self, page: gr.Blocks, timer: gr.Timer) -> None:
-        registry, first = self.registry, self.registry.first_direction()
-        with gr.Row(equal_height=True):
-            direction = direction_menu(registry, scale=3, elem_id="direction")
-            swap = gr.Button("⇄ Swap", scale=0, min_width=100)
-            model = gr.Dropdown(
-                model_choices(registry, first), label="Model", filterable=False, scale=4, min_width=280, elem_id="model"
-            )
-            beam = beam_slider(scale=3)
-        with gr.Row():
-            with gr.Column():
-                source = gr.Textbox(label="Source", lines=4, autofocus=True, placeholder="Shift+Enter translates")
-                reference = gr.Textbox(
-                    label="Reference (optional)", lines=2, placeholder="A translation to score against"
-                )
-                with gr.Row():
-                    go, draw = gr.Button("Translate", variant="primary"), gr.Button("Random test sentence")
-            with gr.Column():
-                output = gr.Textbox(label="Translation", lines=4, interactive=False, buttons=["copy"], elem_id="output")
-                result = gr.HTML(elem_id="result")
-        shown = gr.Dataset(components=[source], label="Examples", type="index", elem_id="examples", **_samples(first))
-        with gr.Accordion("Alternatives, confidence and attention", open=False) as fold:
-            details, unfolded = gr.HTML(elem_id="details"), gr.State(False)
-        with gr.Accordion("Glossary", open=False):
-            glossary = gr.Textbox(label="Terms", lines=3, placeholder="term = translation, one on each line")
-        with gr.Accordion("Translate a text file", open=False):
-            upload = gr.File(label=f"Up to {limits.ROWS:,} lines", height=120, elem_id="text-file")
-            with gr.Row():
-                start, cancel = gr.Button("Translate the file"), gr.Button("Cancel the file")
-            translated = gr.HTML(elem_id="translated-file")
+class Texts(NamedTuple):
+    direction: Direction
+    source: str
+    reference: str
 
-        translating: dict[str, Any] = {"concurrency_id": "translate", "concurrency_limit": self.at_once}
-        settings = [direction, model, beam, glossary]
-        translate: dict[str, Any] = (
-            {
-                "fn": self._translating(self.answer),
-                "inputs": [*settings, source, reference, unfolded],
-                "outputs": [output, result, details],
-                "show_progress_on": output,
-            }
-            | INTERNAL
-            | translating
-        )
-        gr.on([go.click, source.submit, reference.submit], **translate)
-        shown.click(guarded(registry, self.example), [direction, shown], [source, reference], **QUIET).success(
-            **translate
-        )
-        draw.click(guarded(registry, self.draw), [direction, model], [source, reference], **QUIET).success(**translate)
-        fold.expand(lambda: True, None, unfolded, **QUIET).then(**translate)
-        fold.collapse(lambda: False, None, unfolded, **QUIET)
-        swap.click(
-            guarded(registry, self.swap),
-            [direction, source, output],
-            [direction, source, reference, output, result],
-            **QUIET,
-        )
-        start.click(guarded(registry, self.translate_file), [*settings, upload], translated, **JOB).failure(
-            lambda: "", None, translated, **QUIET
-        )
-        cancel.click(self.cancel, **QUIET)
 
-        listed = gr.State()  # the choices as this visitor last got them
-        direction.change(guarded(registry, self.turn), direction, [model, shown], **QUIET)
-        page.load(guarded(registry, self.turn), direction, [model, shown], **QUIET)
-        gr.on(
-            [page.load, timer.tick],
-            guarded(registry, self.refresh),
-            [direction, listed],
-            [direction, model, listed],
-            **QUIET,
-        )
-        gr.api(self._translating(self.api), api_name="translate", **translating)
+class Swap(NamedTuple):
+    before: Texts
+    after: Texts
+    request: Request | None  # from before
 
-    def api(self, text: str, direction: str, beam_size: int = 4) -> str:
-        """Translate text with the direction's default model."""
-        text, beam_size = limits.check_text("text", text), limits.check_beam_size(beam_size)
-        return self.registry.api_default(self.registry.direction(direction)).translator.translate([text], beam_size)[0]
 
-    def answer(
-        self, direction_name: str, model: str, beam_size: int, terms: str, source: str, reference: str, unfolded: bool
-    ) -> tuple[str, str, str]:
-        source, reference = limits.check_text("source", source), limits.check_text("reference", reference)
-        direction, beam_size = self.registry.direction(direction_name), limits.check_beam_size(beam_size)
-        translator, glossary = self.registry.translator(direction, model), _parse_glossary(terms)
-        if not source.strip():
-            return "", render.note("Type some text, or choose an example."), ""
-        started = time.perf_counter()
-        (output,) = translator.translate([source], beam_size, glossary)
-        milliseconds = 1000 * (time.perf_counter() - started)
-        result = render.note(language_hint(source, direction), "hint")
-        result += render.comparison(output, reference, direction.target) if reference.strip() else ""
-        result += render.note(f"{model} on {translator.device}, beam {beam_size}, {milliseconds:,.0f} ms")
-        sentences = translator.alternatives(source, beam_size, glossary) if unfolded else []
-        details = [
-            render.details(sentence, translator.explain(sentence)) for sentence in sentences[:DETAILED_SENTENCES]
-        ]
-        details += [render.note(f"These are the first {DETAILED_SENTENCES} sentences.")] * (
-            len(sentences) > len(details)
-        )
-        return output, result, "".join(details)
+class TranslateTab(DirectionTab):
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self.form = Form()
+        self.is_open = True
+        self.is_unfolded = False  # whether the details are on show
+        self.upload = Upload(self.registry.public)
+        self.request: Request | None = None
+        self._presses = 0
+        self._picked: dict[str, str] = {}  # the visitor's last own choice in each model menu
+        self._last_swap: Swap | None = None
+        self._swap_is_waiting = False  # for the translation
 
-    def example(self, direction: str, index: int) -> tuple[str, str]:
-        return examples(self.registry.direction(direction))[index]
+    def read(self, values: Any) -> None:
+        before = self.form
+        super().read(values)
+        if before.direction in ("", self.form.direction):  # otherwise the models are still the old direction's
+            for name in ("model", "second"):
+                if getattr(self.form, name) != getattr(before, name):
+                    self._picked[name] = getattr(self.form, name)
 
-    def draw(self, direction_name: str, model: str) -> tuple[str, str]:
-        """From the model's own test set, else a catalog corpus's, else the examples."""
-        direction = self.registry.direction(direction_name)
-        sets = offered_test_sets(self.registry, direction)
-        usable = [data for label, data in sets.items() if label == f"{model}/{TEST}" or not label.endswith(TEST)]
-        if not usable:
-            raise UserError(f"There are no test sentences for {direction}: type one.")
-        test = _remembered(usable[0], direction, Path(usable[0]).is_file() and Path(usable[0]).stat().st_mtime_ns)
-        row = random.randrange(len(test))
-        return test.sources[row], test.references[0][row]
+    def translate(self) -> None:
+        self._presses += 1
+        self.request = Request(self.direction, self.form.source, self.form.glossary, self._presses)
+        self._last_swap, self._swap_is_waiting, self.notice = None, False, ""
+        self.errors.pop("results", None)
 
-    def swap(self, direction: str, source: str, output: str) -> tuple[str, str, str, str, str]:
-        """Turn the direction round, ready to translate the translation back."""
-        reverse = self.registry.direction(direction).reverse
-        if reverse not in self.registry.offers():
-            raise UserError(f"No model here translates {reverse}.")
-        return str(reverse), output or source, source if output else "", "", ""
+    def example(self, index: int) -> None:
+        self.form.source, self.form.reference = examples(self.direction)[index]
+        self.translate()
 
-    def turn(self, direction_name: str) -> tuple[gr.Dropdown, gr.Dataset]:
-        direction = self.registry.direction(direction_name)
-        model = gr.Dropdown(model_choices(self.registry, direction), value=self.registry.offer(direction).name)
-        return model, gr.Dataset(**_samples(direction))
+    def random_sentence(self) -> None:
+        with self.errors_in("results"):
+            self.form.source, self.form.reference = random_pair(self.registry, self.direction, self.form.model)
+            self.translate()
 
-    def refresh(self, direction: str, listed: object) -> Any:
-        """List the runs that have appeared, and leave the visitor's choice as it is."""
-        directions, models = now = (
-            direction_choices(self.registry),
-            model_choices(self.registry, self.registry.direction(direction)),
-        )
-        return gr.skip() if now == listed else (gr.update(choices=directions), gr.update(choices=models), now)
+    def swap(self) -> None:
+        """Turn the direction round. The translation becomes the source, and the source the reference."""
+        with self.errors_in("results"):
+            if self.direction.reverse not in self.registry.offers():
+                raise UserError(f"No model here translates {label(self.direction.reverse)}.")
+            if self._last_swap and self._last_swap.after == self._texts():
+                self.direction, self.form.source, self.form.reference = self._last_swap.before
+                self.request, self._last_swap = self._last_swap.request, None
+            elif not self.form.source.strip() or looks_like_target(self.form.source, self.direction):
+                self._turn(self.form.source, self.form.reference)
+            elif self._swap_is_waiting:
+                self._swap_is_waiting = False
+            else:
+                if not self._is_current():
+                    self.translate()
+                self._swap_is_waiting = True
 
-    def translate_file(
-        self, direction_name: str, model: str, beam_size: int, terms: str, upload: str | None, request: gr.Request
-    ) -> Iterator[str]:
-        if not upload:
-            raise UserError("Upload a text file first.")
-        direction = self.registry.direction(direction_name)
-        for message in self.jobs.run(
-            request.session_hash,
+    def _turn(self, source: str, reference: str) -> None:
+        after = Texts(self.direction.reverse, source, reference)
+        self._last_swap = Swap(self._texts(), after, self.request)
+        self.direction, self.form.source, self.form.reference = after
+        self.request, self._swap_is_waiting = None, False
+
+    def _texts(self) -> Texts:
+        return Texts(self.direction, self.form.source, self.form.reference)
+
+    def _is_current(self) -> bool:
+        """Whether the last request is for what the form now holds."""
+        request, form = self.request, self.form
+        if not request:
+            return False
+        return (request.direction, request.source, request.glossary) == (self.direction, form.source, form.glossary)
+
+    def unfold(self) -> None:
+        self.is_unfolded = True
+
+    def fold(self) -> None:
+        self.is_unfolded = False
+
+    def choose_file(self, file: dict[str, Any] | None) -> None:
+        if self.upload.take([file] if file else []):
+            self.drop_job()
+            self.errors.pop("job", None)
+
+    def translate_file(self) -> None:
+        form = self.form
+        settings = (self.direction, form.model, form.beam, form.glossary, form.column, form.encoding)
+        self.start_job(settings, self._start_file)
+
+    def _start_file(self) -> Job:
+        if not self.upload.files:
+            raise UserError("Upload a file first.")
+        return self.services.jobs.start(
             work.translate_file,
-            {"files": [upload]},
-            direction=direction,
-            folder=self.registry.model(direction, model),
-            beam_size=limits.check_beam_size(beam_size),
-            glossary=read_glossary(_parse_glossary(terms), direction),
+            {"files": self.upload.files},
+            direction=self.direction,
+            name=self.form.model,
+            model=self.registry.model(self.direction, self.form.model),
+            beam_size=limits.check_beam_size(self.form.beam),
+            glossary=parse_glossary(limits.check_text("glossary", self.form.glossary)),
+            column=(self.form.column.strip() or None) if self._is_table() else None,
+            encoding=self.form.encoding or None,
             device=self.registry.device,
-        ):
-            name = f"{Path(upload).stem}.{direction.target}.txt"
-            yield render.status(message) if isinstance(message, Status) else render.downloads([(name, message)])
+        )
 
-    def cancel(self, request: gr.Request) -> None:
-        self.jobs.cancel(request.session_hash, work.translate_file)
+    def _is_table(self) -> bool:
+        return any(file.suffix.lower() in TABLE_EXTENSIONS for file in self.upload.files)
 
+    def draw(self) -> View:
+        self._settle_models()
+        if self._swap_is_waiting:
+            self._finish_swap()
+        labels = self.registry.labels(self.direction)
+        samples = [[source] for source, _ in examples(self.direction)[:EXAMPLES_SHOWN]]
+        self.upload.check_expiry()
+        progress, link = self.job_report()
+        return self._results() | {
+            "direction": self.direction_menu(),
+            "model": menu(labels),
+            "second": menu({NO_MODEL: "None"} | labels),
+            "examples": {"samples": samples, "visible": bool(samples)},
+            "file": self.upload.properties(),
+            "column": {"visible": self._is_table()},
+            "file_result": {"value": render.error(self.upload.problem) + progress + (link or "")},
+        }
 
-@lru_cache(maxsize=4)
-def _remembered(data: str, direction: Direction, modified: int) -> TestSet:
-    return load_test_set(data, direction)
+    def _settle_models(self) -> None:
+        """A new direction gets the models that the visitor picked, where it has them."""
+        is_new = self.settle_direction()
+        labels = self.registry.labels(self.direction)
+        gone = self.gone("models", [self.form.model, self.form.second], labels)
+        for name, fallback in (("model", next(iter(labels))), ("second", NO_MODEL)):
+            chosen = self._picked.get(name) if is_new else getattr(self.form, name)
+            setattr(self.form, name, chosen if chosen in labels else fallback)
+        if gone and not is_new:
+            self.notice = f"{gone[0]} is no longer available. The model is now {self.form.model}."
 
+    def _translation(self, model: str) -> Translation | None:
+        return self.tasks.result(translate, self.registry, self.request, model, self.form.beam)
 
-def _samples(direction: Direction) -> dict[str, Any]:
-    sources = [source for source, _ in examples(direction)[:EXAMPLES_SHOWN]]
-    return {"samples": [[source] for source in sources], "visible": bool(sources)}
+    def _finish_swap(self) -> None:
+        try:
+            if not self._is_current():
+                self._swap_is_waiting = False
+            elif translation := self._translation(self.form.model):
+                self._turn(translation.text, self.form.source)
+                self._settle_models()
+        except UserError:  # the results say why there is no translation
+            self._swap_is_waiting = False
 
+    def _results(self) -> View:
+        """The translations, and the details of the first. An edit fades them, and a new direction removes them."""
+        models = [name for name in dict.fromkeys([self.form.model, self.form.second]) if name != NO_MODEL]
+        view: View = {"details": {"value": render.note("Translate some text to see these.")}}
+        if not self.request or self.request.direction != self.direction or not self.request.source.strip():
+            top = render.note("Type some text, or choose an example.") if self._is_current() else ""
+            cards = [render.card(name, "") for name in models]
+        else:
+            top = render.note(language_hint(self.request.source, self.direction), "hint")
+            if not self._is_current():
+                top = render.note("The text has changed since this translation: press Translate.", "hint")
+            cards = [self._card(name, view if name == self.form.model else None) for name in models]
+        value = self.errors.get("results", "") + top + f'<div class="cards">{"".join(cards)}</div>'
+        return view | {"results": {"value": value}}
 
-def _parse_glossary(text: str) -> dict[str, str]:
-    glossary = {}
-    for number, line in enumerate(limits.check_text("glossary", text).splitlines(), 1):
-        if line.strip():
-            cells = re.split("[\t=＝→]" if re.search("[\t=＝→]", line) else "[,，;]", line.strip(), maxsplit=1)
-            if len(cells) != 2:
-                raise UserError(f"Line {number} of the glossary has no '=': write term = translation.")
-            glossary[cells[0]] = cells[1]
-    return glossary
+    def _card(self, model: str, view: View | None) -> str:
+        """Given a view, this also puts the model's details in it."""
+        try:
+            translation = self._translation(model)
+            if not translation:
+                return render.card(model, "", below=render.note("Translating…"))
+            analysis = self.tasks.result(analyse, translation)
+            if not self._is_current():
+                return render.card(model, translation.text, self.direction.target, is_outdated=True)
+            reference = limits.check_text("reference", self.form.reference)
+            if view is not None and self.is_unfolded:
+                view |= self._details(analysis)
+        except UserError as error:
+            return render.card(model, "", below=self.message(error))
+        unsure = analysis.unsure if analysis else []
+        below = render.note("The model was unsure of the highlighted words.") if unsure else ""
+        if reference.strip():
+            below += render.comparison(translation.text, reference, self.direction.target)
+        below += render.note(translation.facts)
+        return render.card(model, translation.text, self.direction.target, unsure, below)
+
+    def _details(self, analysis: Analysis | None) -> View:
+        if not analysis:
+            return {"details": {"value": render.note("Working…")}}
+        layers, heads = analysis.sizes.get(self.form.kind, (0, 0))
+        layer_labels = {0: "Last"} | {number: str(number) for number in range(1, layers + 1)}
+        head_labels = {0: "Mean of all"} | {number: str(number) for number in range(1, heads + 1)}
+        self.form.layer = int(self.form.layer) if self.form.layer in layer_labels else 0
+        self.form.head = int(self.form.head) if self.form.head in head_labels else 0
+        html = self.tasks.result(details, analysis, AttentionChoice(self.form.kind, self.form.layer, self.form.head))
+        return {
+            "layer": menu(layer_labels),
+            "head": menu(head_labels),
+            "details": {"value": html or render.note("Working…")},
+        }
