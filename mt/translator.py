@@ -45,6 +45,7 @@ class Translator:
         self.exact, self.raw, self.length_penalty = exact, raw, float(length_penalty)
         self.folder: Path | None = None  # where the model is stored, if that is in our own format
         self._origin: tuple[Path, Stamps] | None = None  # the folder that it was loaded from, as it was then
+        self._as_loaded: list[object] = []
         search: GenerateSearch | SentenceSearch
         self._trace: Callable[[str, Sequence[int]], Trace]
         if isinstance(model, Pretrained):
@@ -86,7 +87,7 @@ class Translator:
         else:
             translator = cls(load_model(folder, pick_device(device)), direction, exact, raw, length_penalty)
             translator.folder = folder
-        translator._origin = origin
+        translator._origin, translator._as_loaded = origin, translator._model_state()
         return translator
 
     @property
@@ -139,14 +140,22 @@ class Translator:
             raise UserError(f"The beam size must be a whole number from 1 to {MAX_BEAM_SIZE}, not {beam_size!r}.")
         return SearchSettings(int(beam_size), length_penalty=self.length_penalty)
 
+    def _model_state(self) -> list[object]:
+        """Enough to notice that a weight was edited or a layer replaced or hooked, as in an ablation."""
+        transformer = self.model.transformer
+        state: list[object] = [float(weight.detach().sum()) for weight in transformer.parameters()]
+        if isinstance(self.model, Model):  # transformers hooks its own models
+            state += [(type(part), *part._forward_hooks, *part._forward_pre_hooks) for part in transformer.modules()]
+        return state
+
     def __reduce__(self) -> tuple[Callable[..., "Translator"], tuple[Any, ...]]:
         """A pool pickles the translator for every task, so only its folder is sent, which a worker loads once.
 
-        If the folder has changed since, the weights are sent. They go as bytes, because multiprocessing would move
-        tensors to shared memory, from under the kernels that read them.
+        If the folder or the model has changed since, the model is sent. It goes as bytes, because multiprocessing
+        would move its tensors to shared memory, from under the kernels that read them.
         """
         options = self.exact, self.raw, self.length_penalty
-        if self._origin and file_stamps(self._origin[0]) == self._origin[1]:
+        if self._origin and file_stamps(self._origin[0]) == self._origin[1] and self._model_state() == self._as_loaded:
             return _from_folder, (self._origin, self.direction, str(self.model.transformer.device), *options)
         return _from_bytes, (pickle.dumps(self.model), self.direction, *options)
 

@@ -77,6 +77,13 @@ def test_pickle_keeps_the_options_and_the_weights_even_if_the_folder_changes(sto
         assert (other.raw, other.length_penalty, other.translate(GERMAN)) == (True, 0.5, expected)
 
 
+def test_pickle_keeps_weights_that_were_edited():
+    translator = Translator.load("de-en")
+    translator.model.transformer.decoder[0].cross_attention.layer.output.weight.data.zero_()
+    other = pickle.loads(pickle.dumps(translator))
+    assert not other.model.transformer.decoder[0].cross_attention.layer.output.weight.any()
+
+
 @posix_only
 def test_forked_workers_load_and_translate(tmp_path):
     (script := tmp_path / "pool.py").write_text(

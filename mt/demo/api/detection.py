@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from mt.languages import LETTER
 
 # A word or two fit many languages. With these odds on the server's own, under 1% of two-word texts in them are taken
-# for another language, and a short sentence in French or Dutch is still recognised.
+# for a language that it lacks, and a short sentence in French or Dutch is still recognised.
 OFFERED_ODDS = 100
 READ_CHARACTERS = 1000
 LEAST_PROBABILITY = 0.05  # of any guess after the first
