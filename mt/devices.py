@@ -27,7 +27,7 @@ def pick_device(name: str | None = None) -> torch.device:
         problems = _problems("cuda")
         if "" in problems:
             first = problems.index("")
-            return torch.device("cuda", first or None)
+            return torch.device(f"cuda:{first}" if first else "cuda")
         if problems:
             say(f"Using the CPU. {problems[0]}")
         return torch.device("cpu")

@@ -68,6 +68,7 @@ def fit_recipe(
     if base or given.keys() & SHAPE.keys():  # in an experiment with the shape, the rest of it must not vary by chance
         settings.setdefault("size", scales[-1].size)
     recipe = _largest_in_time(scales, settings, tokens, tokens_in_time)
+    fitted: dict[str, Any]
     if base:
         fitted = _fine_tuning_settings(recipe, base)
     else:
@@ -107,7 +108,7 @@ def _largest_in_time(scales: list[Scale], settings: dict[str, Any], tokens: floa
 
     def at(scale: Scale) -> Recipe:
         batch_tokens = min(scale.batch_tokens, max(SMALLEST_BATCH, int(tokens // FEWEST_STEPS_IN_AN_EPOCH)))
-        return Recipe(**{"size": scale.size, "batch_tokens": batch_tokens} | settings)
+        return replace(Recipe(scale.size, batch_tokens=batch_tokens), **settings)
 
     chosen = at(scales[0])
     for scale in scales[1:]:
