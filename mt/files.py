@@ -13,7 +13,7 @@ from mt.errors import UserError
 
 # What a model's or a run's folder is made of. Results may be saved beside these files, but not over them.
 MODEL_SUFFIXES = {".bin", ".json", ".jsonl", ".model", ".safetensors", ".spm"}
-MODEL_FILES = {"metrics.csv", "merges.txt", "vocab.txt"}
+MODEL_FILES = {"metrics.csv", "steps.csv", "merges.txt", "vocab.txt"}
 
 
 def check_output(path: Path, inputs: Iterable[str | Path | None]) -> None:

@@ -4,19 +4,31 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import CORPORA, needs_corpora, random_transformer, toy_pairs, write_table, write_translation2019zh
+from helpers import (
+    CORPORA,
+    needs_corpora,
+    posix_only,
+    random_transformer,
+    toy_pairs,
+    write_table,
+    write_translation2019zh,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from texts import ENGLISH, GERMAN, moses
 
 from mt import UserError
 from mt.data import prepare as preparing
 from mt.data.batches import Pairs, group_by_length, in_order, make_batch, plan_epoch
+from mt.data.catalog import find_corpus
 from mt.data.fingerprints import fingerprint, fingerprints, load_seen
+from mt.data.forms import find_repair
 from mt.data.holdout import hold_out, in_reserve
 from mt.data.prepare import DataSettings
 from mt.data.store import load_pairs
 from mt.data.tokenizers.base import END_ID, UNKNOWN_ID
 from mt.data.tokenizers.subwords import Subwords
+from mt.files import replacing
 from mt.languages import Direction
 
 TOKENIZER = Subwords.learn([text for pair in toy_pairs("zh-en", 200) for text in pair], ["zh", "en"], 400)
@@ -182,3 +194,76 @@ def test_labels_are_the_next_tokens_and_not_the_decoders_input():
     assert batch.source.tolist() == [[6, 7, 1], [5, 1, 0]]
     assert batch.decoder_input.tolist() == [[2, 4, 1], [2, 8, 9]]
     assert batch.labels.tolist() == [[4, 1, -1], [8, 9, 1]]
+
+
+@pytest.mark.parametrize(
+    ("language", "prepared", "ordinary"),
+    [
+        ("en", "He said : &quot; I don &apos;t know ( yet ) . &quot;", 'He said: "I don\'t know (yet)."'),
+        ("en", "It is n't Tom 's well @-@ known ' dog ' , at $ 5 .", "It isn't Tom's well-known 'dog', at $5."),
+        ("en", "A gi@@ raf@@ fe , too .", "A giraffe, too."),
+        ("en", "▁A ▁gi raffe , ▁too .", "A giraffe, too."),
+        ("de", "Er sagt : „ Es sind 3,5 % . “ Gut , ja .", "Er sagt: „Es sind 3,5 %.“ Gut, ja."),
+        ("fr", "C&apos; est l&apos; homme , oui .", "C'est l'homme, oui."),
+        ("zh", "我 在 学习 New York 的 历史 ， 你 呢 ？", "我在学习New York的历史，你呢？"),
+        ("zh", "这是一个很好的问题 我们明天再来讨论它 好不好", None),
+        ("ko", "나는 오늘 학교 에 간다.", None),
+        ("fr", "Vraiment ? Oui, c'est vrai !", None),
+        ("en", "Write to a@@b.org, or use .NET ...", None),
+    ],
+)
+def test_another_toolkits_preparation_is_undone(language, prepared, ordinary):
+    assert find_repair([prepared] * 5, language)(prepared) == (ordinary or prepared)
+
+
+def test_a_form_in_some_rows_is_left_and_mentioned():
+    repair = find_repair([*map(moses, ENGLISH[:20]), *ENGLISH[20:]], "en")
+    assert not repair.undone and "in some rows of a.en" in repair.notes("a.en")[0]
+
+
+def test_training_undoes_tokenisation_unless_a_run_began_without_that(tmp_path):
+    pairs = list(zip(GERMAN, ENGLISH, strict=True))
+    clean = prepare("de-en", write_table(tmp_path / "a.tsv", "de-en", pairs))
+    assert clean.sources[0].notes == ["Columns of a.tsv: source = de; target = en"]
+    data = write_table(tmp_path / "b.tsv", "de-en", [(german, moses(english)) for german, english in pairs])
+    store = prepare("de-en", data)
+    assert (training_pairs(store), store.valid) == (training_pairs(clean), clean.valid)
+    assert "Undid Moses-style tokenisation in column en of b.tsv" in str(store.sources[0])
+    assert training_pairs(prepare("de-en", data, clean=False))[0][1].endswith(" .")
+
+    given = store.direction, DataSettings((str(data),))
+    earlier_key = preparing._key(*given, [find_corpus(str(data), store.direction)], [[], []], None)
+    earlier = preparing.prepare(*given, resumed_key=earlier_key)
+    assert earlier.key == earlier_key != store.key and training_pairs(earlier)[0][1].endswith(" .")
+    assert preparing.prepare(*given, resumed_key=store.key).folder == store.folder
+
+
+@pytest.mark.parametrize(
+    ("german", "english", "message"),
+    [
+        ([text.replace("cat", "lion") + "!" for text in ENGLISH], ENGLISH, "column de of a.tsv is English, not German"),
+        (ENGLISH, GERMAN, "languages of a.tsv are swapped"),
+        (GERMAN, [*ENGLISH[:20], *ENGLISH[21:], "The end."], "shifted by one line from about pair 2"),
+    ],
+)
+def test_a_corpus_that_would_teach_rubbish_is_refused_or_without_cleaning_noted(german, english, message):
+    data = write_table(Path("a.tsv"), "de-en", zip(german, english, strict=True))
+    with pytest.raises(UserError, match=message):
+        prepare("de-en", data)
+    assert message in str(prepare("de-en", data, clean=False).sources[0])
+
+
+def test_training_says_that_text_is_lower_cased():
+    data = write_table(Path("a.tsv"), "de-en", zip(GERMAN, map(str.lower, ENGLISH), strict=True))
+    assert "column en of a.tsv is lower-cased" in str(prepare("de-en", data).sources[0])
+
+
+@posix_only
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_a_replaced_file_keeps_its_permissions_throughout(mode):
+    Path("a").touch()
+    Path("a").chmod(mode)
+    with replacing(Path("a")) as file:
+        assert Path(file.name).stat().st_mode & 0o777 == mode
+        file.write(b"new")
+    assert (Path("a").read_bytes(), Path("a").stat().st_mode & 0o777) == (b"new", mode)

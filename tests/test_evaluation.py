@@ -1,24 +1,29 @@
 import csv
 import json
 import random
+import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
 import sacrebleu
 from helpers import CORPORA, ROOT, needs_corpora, run, toy_pairs, write_table
 from sacrebleu.significance import PairedTest
+from texts import write_lines
 
+import mt
 from mt import UserError
+from mt.evaluation import scores
+from mt.evaluation.comparison import Comparison
 from mt.evaluation.metric import TranslationScores, evaluate
-from mt.evaluation.scores import score, sentence_scores
+from mt.evaluation.ranking import verdicts
+from mt.evaluation.runs import RunFacts
+from mt.evaluation.scores import score, sentence_scores, tokenizer_for, tokenizer_note
+from mt.evaluation.testset import TestSet as Sentences
+from mt.languages import Direction
 
 REFERENCES = [en for _, en in toy_pairs("zh-en", 60)]
-
-
-def write_lines(name, lines):
-    Path(name).write_text("".join(line + "\n" for line in lines), encoding="utf-8")
-    return name
 
 
 def spoilt(lines, share, seed):
@@ -69,9 +74,9 @@ def test_scores_intervals_and_p_values_are_sacrebleus(command):
 @pytest.mark.parametrize(("language", "tokenizer"), [("zh", "zh"), ("zh-Hant", "zh"), ("ja", "char"), ("de", "13a")])
 def test_tokenizer_follows_the_target_language(language, tokenizer):
     outputs, references = ["我今天去图书馆看书。"], ["我明天去图书馆看书。"]
-    scores = score(outputs, [references], language)
-    assert f"tok:{tokenizer}|" in scores["signature"]
-    assert scores["bleu"] == pytest.approx(sacrebleu.corpus_bleu(outputs, [references], tokenize=tokenizer).score)
+    found = score(outputs, [references], language)
+    assert f"tok:{tokenizer}|" in found["signature"]
+    assert found["bleu"] == pytest.approx(sacrebleu.corpus_bleu(outputs, [references], tokenize=tokenizer).score)
 
 
 def test_short_sentence_is_scored_with_effective_order():
@@ -155,6 +160,9 @@ def test_table_is_worst_first_and_text_stays_text(command):
         ("--model nowhere --data ref", "no model folder"),
         ("--hypotheses ref --references ref --direction en-zh", "are not Chinese"),
         ("--hypotheses ref --references ref --table a --report a", "the same file"),
+        ("--hypotheses ref --references ref --save a.docx", "end its name in one of .csv"),
+        ("--model runs/zh-en --table runs/zh-en/metrics.csv", "also an input"),
+        ("--report runs/zh-en/test.jsonl", "also an input"),
         ("--data late.tsv", "line 1: looks like a pair"),
         ("--data broken.jsonl", "line 2"),
         ("--model runs/zh-en --direction en-zh", "translates zh-en, not en-zh"),
@@ -173,3 +181,88 @@ def test_mistakes(command, toy_run, options, message):
     ).items():
         write_lines(name, lines)
     assert message in command("evaluate", "--direction", "zh-en", *options.split(), fails=True)
+
+
+@pytest.mark.parametrize("has_mecab", [False, True])
+def test_korean_gets_sacrebleus_tokenizer_or_a_note(monkeypatch, has_mecab):
+    monkeypatch.setattr(scores, "find_spec", lambda name: has_mecab)
+    assert (tokenizer_for("ko"), bool(tokenizer_note("ko"))) == (("ko-mecab", False) if has_mecab else ("13a", True))
+
+
+def compared(shares, seeds=None, count=60):
+    """Systems a, b, c… with that share of their words spoilt. `seeds` has each one's dropout and seed."""
+    comparison = Comparison(Sentences("test", Direction("de", "en"), [], [REFERENCES[:count]]).checked())
+    for number, share in enumerate(shares):
+        system = comparison.add_outputs("abcd"[number], spoilt(REFERENCES[:count], share, number))
+        if seeds:
+            dropout, seed = seeds[number]
+            system.run = RunFacts({"dropout": dropout}, seed)
+            system.facts |= {"seed": seed, "parameters": 1, "exact": False, "raw": False, "length_penalty": 1}
+    return comparison
+
+
+@pytest.mark.parametrize(
+    ("shares", "seeds", "expected"),
+    [
+        ([0.5, 0.1], None, ["b is better than a (+"]),
+        ([0.1, 0.5], None, ["a is better than b (+"]),
+        ([0.2, 0.2], None, ["There is no clear difference between"]),
+        ([0.7, 0.4, 0.1], None, ["b is better than a", "c is better than a", "c is better than b"]),
+        ([0.5, 0.1], [(0, 1), (0, 2)], []),
+        ([0.5, 0.1], [(0, 1), (0, 1)], ["b is better than a"]),
+        ([0.5, 0.1, 0.6, 0.2], [(0, 1), (1, 1), (0, 2), (1, 2)], ["The mean of b, d is better than the mean of a, c"]),
+        (
+            [0.3, 0.0, 0.4],
+            [(0, 1), (1, 1), (1, 2)],
+            ["There is no clear difference between the mean of b, c and a: the"],
+        ),
+    ],
+)
+def test_a_comparison_says_which_is_better(monkeypatch, shares, seeds, expected):
+    monkeypatch.setattr(scores, "RESAMPLES", 100)
+    for sentence, beginning in zip(verdicts(compared(shares, seeds)), expected, strict=True):
+        assert sentence.startswith(beginning)
+
+
+def test_a_handful_of_rows_gets_no_p_value():
+    comparison = compared([0.5, 0.0], count=8)
+    assert "bleu_p_value" not in comparison.systems[1].facts and "too few" in verdicts(comparison)[0]
+
+
+def test_runs_are_compared_by_their_settings(command, toy_run, monkeypatch):
+    monkeypatch.setattr(scores, "RESAMPLES", 100)
+    for name, changes in {"b": {"seed": 2}, "c_$1&": {"dropout": 0.45}}.items():
+        record = json.loads((shutil.copytree(toy_run, Path(name)) / "run.json").read_text())
+        record["recipe"] |= changes
+        Path(name, "run.json").write_text(json.dumps(record))
+    results = ["--report", "r.html", "--save", "s.csv", "s.tex", "s.svg"]
+    printed, _ = command("evaluate", "--direction", "zh-en", "--model", toy_run, "b", "c_$1&", *results)
+    assert "differ only in seed" in printed and "not the seed" in printed and "no clear difference" in printed
+
+    table = pd.read_csv("s.csv")
+    assert list(table.system) == [f"{toy_run}, b", "c_$1&"] and list(table.seeds) == [2, 1]
+    assert (table.dropout[1], table.bleu_std[0]) == (0.45, 0) and "learning_rate" not in table
+    assert table.parameters[0] == mt.Translator.load("zh-en", toy_run).parameter_count
+    assert table.training_minutes[0] == pytest.approx(pd.read_csv(toy_run / "metrics.csv").minutes.iloc[-1])
+    assert r"c\_\$1\& & 0.45 &" in Path("s.tex").read_text()
+    assert {"c_$1&", "Validation loss"} <= set(ElementTree.parse("s.svg").getroot().itertext())
+    assert "Validation loss</text>" in Path("r.html").read_text("utf-8")
+
+
+def test_score_gives_a_table_of_the_translators_own_output(toy_run):
+    pairs = [(f"{zh}{zh}", f"{en} {en}") for zh, en in toy_pairs("zh-en", 6)]
+    options = {"exact": True, "raw": True, "length_penalty": 0.5}
+    bare, usual = mt.Translator.load("zh-en", toy_run, **options), mt.Translator.load("zh-en", toy_run)
+    table = mt.score("zh-en", [toy_run, usual], write_table(Path("test.tsv"), "zh-en", pairs), **options)
+    for bleu, translator in zip(table.bleu, (bare, usual), strict=True):
+        outputs = translator.translate([zh for zh, _ in pairs])
+        assert bleu == pytest.approx(sacrebleu.corpus_bleu(outputs, [[en for _, en in pairs]]).score)
+    assert table.bleu[0] < table.bleu[1]  # the bare model never saw two sentences on a line
+    assert options.items() <= table.attrs["systems"][0].items()
+    with pytest.raises(UserError, match="no option beams"):
+        mt.score("zh-en", toy_run, beams=2)
+
+
+def test_translate_does_not_write_over_its_model(command, toy_run):
+    options = ["--direction", "zh-en", "--input", write_lines("in", ["红猫。"])]
+    assert "also an input" in command("translate", *options, "--output", toy_run / "tokenizer.model", fails=True)

@@ -4,12 +4,13 @@ import csv
 import gzip
 import io
 import json
+import pickle
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from mt.data.readers import ReadOptions, find_parts, read_lines, read_pairs
+from mt.data.readers import OptionError, ReadOptions, find_parts, preview, read_lines, read_pairs, read_records
 from mt.errors import UserError
 from mt.languages import Direction
 
@@ -408,3 +409,109 @@ def test_real_tables_are_read_to_the_letter(language, name):
     path = CORPORA / f"{language}-en" / name
     lines = path.read_bytes().decode().removesuffix("\n").split("\n")[1:]
     assert pairs_at(path, f"en-{language}") == [tuple(line.split("\t")) for line in lines]
+
+
+def test_big5_is_told_from_gb18030(write):
+    for line, encoding in (("我有三個蘋果。", "big5"), ("我有三个苹果。", "gb18030"), ("我有三個蘋果。", "gb18030")):
+        assert list(read_lines(write("a", line.encode(encoding)), "zh")) == [line]
+
+
+@pytest.mark.parametrize("content", [workbook(a=[("de", "en"), *DE, ("Nein.", "#N/A")]), None], ids=["xlsx", "csv"])
+def test_a_spreadsheets_error_is_no_translation(read, content):
+    content, broken = content or "de;en\n" + rows("{0};{1}\n", DE) + "Nein.;#NV\n", []
+    assert read(content, "de-en", broken) == DE and "4: #N" in broken[0]
+    with pytest.raises(UserError, match="a spreadsheet's error"):
+        read(content, "de-en")
+
+
+def test_no_sheet_is_left_out_in_silence(read, write):
+    with pytest.raises(UserError, match=r"several sheets \(first, second\)"):
+        read(workbook(first=[("de", "en"), *DE], second=DE), "de-en")
+    path = write("a.xlsx", workbook(cover=[("Author", "Me")], pairs=[("de", "en", "note"), *DE], empty=[]))
+    assert next(read_records((path,), Direction("de", "en"), ReadOptions())).layout.unused == ("note", "sheet cover")
+
+
+@pytest.mark.parametrize("broken", [None, []])
+def test_one_file_of_a_pair_asks_for_the_other(write, broken):
+    path = write("train.de", '"Ja", sagte er, "gern."\nGut, danke.\nNein, leider, nicht.\nEs regnet.\n')
+    with pytest.raises(UserError, match=r"one column.*train\.de and train\.en"):
+        pairs_at(path, "de-en", broken)
+
+
+PO = """msgid ""
+msgstr "Language: de_DE\\n"
+
+#: main.c:1
+msgid "Open the "
+"\\"file\\""
+msgstr "Die „Datei“ öffnen"
+
+#, fuzzy
+msgid "Guess"
+msgstr "Geraten"
+
+msgid "Not yet"
+msgstr ""
+
+msgid "One cat"
+msgid_plural "%d cats"
+msgstr[0] "Eine Katze"
+msgstr[1] "%d Katzen"
+
+#~ msgid "Old"
+#~ msgstr "Alt"
+"""
+XLIFF_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
+<file source-language="en-US" target-language="de"><body><group>
+<trans-unit><source>Open the <bpt>&lt;b></bpt>"file"<x/></source><target>Die <g>„Datei“</g> öffnen</target>
+<alt-trans><target>Anders</target></alt-trans></trans-unit></group>
+<trans-unit><source>Not yet</source></trans-unit>
+<trans-unit><source>Draft</source><target state="needs-translation">Draft</target></trans-unit>
+<trans-unit translate="no"><source>Name</source><target>Name</target></trans-unit>
+<trans-unit><source>One cat</source><target>Eine Katze</target></trans-unit>
+<trans-unit><source>%d cats</source><target>%d Katzen</target></trans-unit></body></file></xliff>"""
+XLIFF_2 = """<?xml version="1.0"?><xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en" trgLang="de"><file>
+<unit><segment><source>Open the <pc>"file"</pc></source><target>Die „Datei“<ph/> öffnen</target></segment>
+<ignorable><source> </source></ignorable><segment><source>One cat</source><target>Eine Katze</target></segment></unit>
+<unit><segment><source>%d cats</source><target>%d Katzen</target></segment></unit></file></xliff>"""
+MESSAGES = [('Open the "file"', "Die „Datei“ öffnen"), ("One cat", "Eine Katze"), ("%d cats", "%d Katzen")]
+
+
+@pytest.mark.parametrize("content", [PO, PO.replace("\n", "\r\n"), XLIFF_1, XLIFF_2], ids=["po", "crlf", "1.2", "2"])
+def test_localisation_files_give_their_finished_translations(read, content):
+    assert read(content, "en-de") == MESSAGES
+    assert read(content, "de-en") == [pair[::-1] for pair in MESSAGES]
+    with pytest.raises(UserError, match="not English and Chinese"):
+        read(content, "en-zh")
+
+
+def test_po_files_in_a_folder_and_a_broken_one(read, write, tmp_path):
+    write("locale/de/LC_MESSAGES/app.po", PO), write("locale/fr/LC_MESSAGES/app.po", PO), write("locale/fr.xlf")
+    assert pairs_at(tmp_path / "locale", "en-de") == MESSAGES
+    assert read(PO.replace("Language: de_DE", ""), "de-en")[1] == ("Eine Katze", "One cat")
+    with pytest.raises(UserError, match=r"not a valid \.po file .*line 24"):
+        read(PO + "\nnonsense\n", "en-de")
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "has_layout"),
+    [
+        ("A title\nde\ten\n" + rows("{0}\t{1}\n", DE), ["de", "en"], True),
+        (rows("{0}\t{1}\n", DE), ["1", "2"], False),
+        (rows('{{"de": "{0}", "en": "{1}"}}\n', DE), ["de", "en"], True),
+        (workbook(a=DE), ["1", "2"], False),
+    ],
+    ids=["title", "no header", "json", "workbook"],
+)
+def test_preview_shows_what_there_is_to_choose_from(write, content, names, has_layout):
+    path = write("a", content)
+    found = preview(path, Direction("de", "en"))
+    assert (found.names, found.rows, bool(found.layout)) == (names, [list(pair) for pair in DE], has_layout)
+    assert pairs_at(path, "de-en", columns=tuple(names)) == DE
+
+
+def test_an_errors_cause_names_no_option_and_crosses_processes(read):
+    with pytest.raises(OptionError) as caught:
+        read(rows("{0}\t{1}\n", DE), "de-en")
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert error.option == "columns" and "--" not in error.cause and "--columns" in str(error)

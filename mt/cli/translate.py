@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
     from mt.text.glossary import read_glossary
 
     if options.output:
-        check_output(options.output, [options.input, options.glossary])
+        check_output(options.output, [options.input or "/dev/stdin", options.glossary])
     if options.column and not options.input:
         raise UserError("--column needs a table: name its file with --input.")
     document = options.input and is_document(options.input, options.column)
@@ -58,6 +58,8 @@ def run(options: argparse.Namespace) -> None:
 
     model = options.model or default_model(options.direction)
     translator = Translator.load(options.direction, model, options.device, options.exact)
+    if options.output:
+        check_output(options.output, [translator.folder or model])
     say(f"Model: {model}, on {translator.device}")
     with replacing(options.output) if options.output else nullcontext(sys.stdout.buffer) as file:
         write = _write_document if document else _write_lines

@@ -21,11 +21,11 @@ _CJK_SPACE = re.compile(f"(?<=[{_CJK}]) +|(?<! ) +(?=[{_CJK}])")
 _ESCAPES = {"&apos;": "'", "&quot;": '"', "&lt;": "<", "&gt;": ">", "&#124;": "|", "&#91;": "[", "&#93;": "]"}
 _ESCAPES |= {" @-@ ": "-", " @,@ ": ",", " @.@ ": ".", "&amp;": "&"}
 _ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
-_IN_QUOTES = re.compile(r'" ([^"]*) "')
+_IN_QUOTES = re.compile(r"""(?<!\w)(["']) ((?:(?! \1).){0,1000}+) \1""")
 # For each language, the spaces that a tokeniser has put in.
 _ADDED_SPACES = {
-    "": r" (?=(?:[.,!?:;)\]}]+|…)(?: |$))|(?<=[(\[{¿¡„]) ",
-    "de": r"| (?=“)|(?<=\w) (?=['’] s\b)|(?<=\w ['’]) (?=s\b)",
+    "": r" (?=(?:[.,!?:;)\]}]+|…)(?: |$))|(?<=[(\[{¿¡„‚]) ",
+    "de": r"| (?=[“‘])|(?<=\w) (?=['’] s\b)|(?<=\w ['’]) (?=s\b)",
     "en": r"| (?=n['’]t\b|['’] ?(?:s|t|d|m|re|ve|ll)\b|%|”)|(?<= ['’]) (?=(?:s|t|d|m|re|ve|ll)\b)|(?<=[$£“]) ",
     "fr": r"|(?<=\w['’]) ",
     "it": r"|(?<=\w['’]) ",
@@ -61,10 +61,10 @@ def _share_of_word_gaps(texts: Sequence[str], language: str) -> float:
 
 
 def _share_of_tokenised(texts: Sequence[str], language: str) -> float:
-    """Of the rows with a full stop or a comma after a word, those that have a space before every one."""
+    """Of the rows with a comma or a final full stop, those that have a space before every one."""
     if is_unspaced(language):
         return 0.0
-    spaces = [re.findall(r"(?<=\w)( ?)(?:, |\.\s*$)", text) for text in texts]
+    spaces = [re.findall(r"(?<=[\w)])( ?)(?:, |\.(?: &\w+;| \W){0,3}\s*$)", text) for text in texts]
     return _share([all(found) for found in spaces if found])
 
 
@@ -74,7 +74,9 @@ def _unescape(text: str) -> str:
 
 def _detokenise(text: str, language: str) -> str:
     text = re.sub(_ADDED_SPACES[""] + _ADDED_SPACES.get(language, ""), "", _unescape(text))
-    return _IN_QUOTES.sub(r'"\1"', text)
+    for _ in range(2):  # a quotation may hold another
+        text = _IN_QUOTES.sub(r"\1\2\1", text)
+    return text
 
 
 # In the order in which they are undone, which is the reverse of how they were applied.

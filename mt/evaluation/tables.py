@@ -65,9 +65,10 @@ def summary_tables(comparison: Comparison) -> dict[str, pd.DataFrame]:
     sweep = [{"system": system.name, **run} for system in comparison.systems for run in system.facts.get("sweep", [])]
     names = METRIC_NAMES | {"beam_size": "beam size", "sentences_per_second": "sentences/s"}
     models = [cells for cells in model_cells(rows) if len(cells) > 1]
+    has_several_models = sum("parameters" in system.facts for system in comparison.systems) > 1
     tables = {
         "Scores": pd.DataFrame([_score_cells(comparison, row, rows[0]) for row in rows]).fillna(UNKNOWN),
-        "Models": pd.DataFrame(models if len(comparison.systems) > 1 else []).fillna(UNKNOWN),
+        "Models": pd.DataFrame(models if has_several_models else []).fillna(UNKNOWN),
         "BLEU by sentence length": pd.DataFrame(lengths),
         "Beam size, quality and speed": pd.DataFrame(sweep).rename(columns=names),
     }

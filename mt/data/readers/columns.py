@@ -112,10 +112,11 @@ def _with_other_translations(pair: Pair, names: Sequence[str], rows: Sample, dir
     others = [at for at in range(len(names)) if at not in pair and _is_translation(rows, at, source)]
     twins = [at for at in others if roles.unlabelled(names[at]) == roles.unlabelled(names[target])]
     named = [at for at in sorted([target, *others]) if roles.is_reference(names[at], direction)]
-    if all(roles.is_further(names[at]) for at in named):
-        references, demoted = list(dict.fromkeys([target, *twins, *named])), []
-    else:
-        references, demoted = named, [at for at in [target, *twins] if at not in named]
+    named.sort(key=lambda at: roles.is_further(names[at]))
+    # "reference 2" without a "reference" adds to the target. It does not take its place.
+    is_first_named = bool(named) and not roles.is_further(names[named[0]])
+    references = named if is_first_named else list(dict.fromkeys([target, *twins, *named]))
+    demoted = [at for at in [target, *twins] if at not in references]
     return Columns(source, references, sorted({*demoted, *_outputs(names, rows, direction, [source, *references])}))
 
 

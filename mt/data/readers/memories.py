@@ -26,7 +26,7 @@ def xml_elements(text: Text, reading: Reading, *wanted: str) -> Iterator[tuple[E
             ancestors.pop()
             if ancestors and _tag(element) in wanted:
                 yield element, ancestors
-                ancestors[-1].remove(element)
+                del ancestors[-1][:]
     except (ParseError, UnicodeError) as error:
         raise reading.error(f"is not valid XML ({error}): mend it or export it again.") from error
 

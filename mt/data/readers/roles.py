@@ -14,6 +14,7 @@ PAIRS = (
 )  # fmt: skip
 SOURCES = ("src", "input", "source", "original", "text", "原文", "quelle", "ausgangstext")
 TARGETS = ("tgt", "trg", "target", "ziel", "zieltext")
+LONGEST_NAME = 100  # characters that are read of a cell, which may be a sentence and no name at all
 
 _LABEL = re.compile(r"(?:\s*\d+| [a-z])$")  # "reference 2", "ref2", "ref B"
 _REFERENCE = re.compile(
@@ -21,14 +22,14 @@ _REFERENCE = re.compile(
     r"|参考(译文|翻译)?|人工(译文|翻译)|referenz(übersetzung)?"
 )
 _OUTPUT = re.compile(
-    r"(\w+ )*(translation|translated|output|hypothesis|hyp|prediction|pred|candidate|mt|übersetzung)"
+    r"(\w+ ){0,2}(translation|translated|output|hypothesis|hyp|prediction|pred|candidate|mt|übersetzung)"
     r"|(system|model|sys) (\d+|[a-z])|deepl|google( translate)?|(chat)?gpt|baseline|译文|(机器)?翻译|机器译文|机翻"
 )
 
 
 def plain(name: str) -> str:
     """The name in lower case, with spaces for its punctuation, and without a closing "text" or "sentence"."""
-    return re.sub(r" (text|sentence)$", "", " ".join(re.findall(r"[^\W_]+", name.lower())))
+    return re.sub(r" (text|sentence)$", "", " ".join(re.findall(r"[^\W_]+", name[:LONGEST_NAME].lower())))
 
 
 def unlabelled(name: str) -> str:
@@ -50,7 +51,7 @@ def is_output(name: str, direction: Direction) -> bool:
 
 def _has_role(name: str, pattern: re.Pattern[str], direction: Direction) -> bool:
     """The target language may be named too, as in "reference (English)". The source language may not."""
-    words = plain(name[:100]).split()
+    words = plain(name).split()
     if any(closeness(word, direction.source) > closeness(word, direction.target) for word in words):
         return False
     role = " ".join(word for word in words if not closeness(word, direction.target))

@@ -127,8 +127,9 @@ def _header_rows(rows: list[list[str]], direction: Direction, expected: int | No
     """How many rows are title and header. One in unknown words, such as pandas' 0, shows by being a row too many."""
     if len(rows) == expected:
         return 0
-    for count, row in enumerate(rows[:TITLE_ROWS], 1):
-        if _is_header(row, direction):
+    is_table = bool(rows) and len(rows[0]) > 1  # in a single column, a title cannot be told from a sentence
+    for count, row in enumerate(rows[: TITLE_ROWS if is_table else 1], 1):
+        if _is_header([cell for cell in row if not cell.endswith(".")], direction):
             return count
     is_label = bool(rows) and all(re.fullmatch(r"[\w .:-]{0,30}(?<![.])", cell) for cell in rows[0])
     return int(is_label and len(rows) - 1 == expected)

@@ -96,13 +96,15 @@ def find_delimiter(lines: list[str]) -> tuple[str, int]:
 
 def is_prose(lines: list[str]) -> bool:
     """Whether these are plain sentences, whose commas come in any number or have a space after them."""
-    if 2 * sum("\t" in line.strip() for line in lines) >= len(lines):
+
+    def share(pattern: str) -> float:
+        return sum(bool(re.search(pattern, line.strip())) for line in lines) / len(lines)
+
+    if not lines or share("\t") >= 0.5 or share(r'[,;|]"\w') > 0.2:  # tabs, or cells in quotes
         return False
-    if 5 * sum(bool(re.search(r'[,;|]"\w', line)) for line in lines) > len(lines):  # quoted cells
-        return False
-    if 2 * sum(bool(re.search(r"""[,;|](?![\s"'”’]|\d{3}\b)""", line)) for line in lines) < len(lines):
-        return max(_shape(lines, mark)[2] for mark in ";|,") < len(lines)
-    return 2 * max(_shape(lines, mark)[2] for mark in ";|,") < len(lines)
+    of_one_width = max(_shape(lines, mark)[2] for mark in ";|,") / len(lines)
+    has_bare_separators = share(r"""[,;|](?![\s"'”’]|\d{3}\b)""") >= 0.5
+    return of_one_width < (0.5 if has_bare_separators else 1)
 
 
 def _shape(lines: list[str], delimiter: str) -> tuple[str, int, int]:
