@@ -5,6 +5,7 @@ A form is recognised in a whole column or file, never in a single sentence.
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mt.languages import HAN, KANA, is_unspaced
@@ -92,7 +93,8 @@ FORMS = (
 )
 
 
-class Repair(NamedTuple):
+@dataclass(frozen=True)
+class Repair:
     """What a column or file needs, to be ordinary text."""
 
     language: str

@@ -1,6 +1,7 @@
 """The rows of a comparison, in which seeds of one recipe are merged, and which of them is better."""
 
 import json
+import math
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
@@ -93,6 +94,8 @@ def _verdict(one: Row, other: Row) -> str:
         return f"{unclear}{' in BLEU' if p_values['chrf'] < SIGNIFICANT else ''} ({evidence})."
     if gaps["chrf"] < 0 and p_values["chrf"] < SIGNIFICANT:
         return f"{unclear}: BLEU and chrF disagree ({evidence})."
-    if min(ahead.values("bleu")) <= max(behind.values("bleu")):
-        return f"{unclear}: the seeds' scores overlap ({evidence})."
+    deviation = max(row.deviation("bleu") or 0 for row in (ahead, behind))
+    standard_error = deviation * math.sqrt(1 / len(ahead.systems) + 1 / len(behind.systems))
+    if gaps["bleu"] <= 2 * standard_error:
+        return f"{unclear}: the seed alone can make such a gap ({evidence})."
     return f"{first if len(ahead.systems) == 1 else 'T' + first[1:]} is better than {second} ({evidence})."

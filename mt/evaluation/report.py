@@ -116,7 +116,7 @@ def as_text(comparison: Comparison) -> str:
 def as_json(comparison: Comparison) -> dict[str, Any]:
     """`systems` has every system by itself. `seed_groups` has the rows in which several are merged."""
     test, rows = comparison.test, rows_of(comparison)
-    settings = {}
+    settings: dict[str, dict[str, Any]] = {}
     for row, row_settings in zip(rows, settings_of(rows), strict=True):
         row_settings.pop("seed", None)
         settings |= {system.name: {"settings": row_settings} for system in row.systems if system.run}

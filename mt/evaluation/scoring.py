@@ -68,7 +68,9 @@ class Request:
             if len(_several(self.columns)) != 2:
                 raise UserError("columns takes two names or numbers: the source's and the reference's.")
             self.columns = str(self.columns[0]), str(self.columns[1])
-        if not all(isinstance(size, Integral) and 1 <= size <= MAX_BEAM_SIZE for size in [self.beam_size, *self.sweep]):
+        if not all(
+            isinstance(size, Integral) and 1 <= int(size) <= MAX_BEAM_SIZE for size in [self.beam_size, *self.sweep]
+        ):
             raise UserError(f"A beam size must be a whole number from 1 to {MAX_BEAM_SIZE}.")
         if wrong := [path for path in self.save if path.suffix.lower() not in SAVED_AS]:
             raise UserError(f"Cannot tell what to save as {wrong[0]}: end its name in one of {', '.join(SAVED_AS)}.")

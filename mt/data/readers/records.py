@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
@@ -107,7 +107,7 @@ def _keyed_texts(
     records: Records, needed: list[str], optional: list[str], nested: bool, reading: Reading
 ) -> NumberedTexts:
     """The values of the `needed` keys, which are the source's and the target's, and then of the `optional` ones."""
-    pick = itemgetter(*needed) if needed else lambda _: ()
+    pick: Callable[[Any], tuple[Any, ...]] = itemgetter(*needed) if needed else lambda _: ()
     named = " or ".join(f"'{key}'" for key in needed or optional)
     for number, record in records:
         try:

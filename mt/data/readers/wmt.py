@@ -39,17 +39,17 @@ def is_wmt_xml(head: str) -> bool:
 def wmt_texts(text: Text, reading: Reading) -> NumberedTexts:
     """As sacreBLEU does, this leaves out the test suites and any other segment that has no reference."""
     reading.unit = "segment"
-    sides: list[dict[str, dict[str, str]]] = []  # for each document, each side's segments by their id
+    documents: list[dict[str, dict[str, str]]] = []  # each side's segments by their id
     codes = {"src": "", "ref": ""}
-    for document, _ in xml_elements(text, reading, "doc"):
-        if "testsuite" not in document.attrib:
-            sides.append({})
-            for side in document:
+    for element, _ in xml_elements(text, reading, "doc"):
+        if "testsuite" not in element.attrib:
+            documents.append({})
+            for side in element:
                 codes[side.tag] = side.get("lang", "")
                 name = f"{side.tag} {side.get('translator') or side.get('system') or ''}".strip()
                 segments = {segment.get("id", ""): segment.text or "" for segment in side.iter("seg")}
-                sides[-1]["src" if side.tag == "src" else name] = segments
-    names = sorted({name for document in sides for name in document})
+                documents[-1]["src" if side.tag == "src" else name] = segments
+    names = sorted({name for document in documents for name in document})
     references, outputs = ([name for name in names if name.startswith(tag)] for tag in ("ref", "hyp"))
     if not references:
         raise reading.error("has sources but no references: use the file that WMT published with them.")
@@ -59,8 +59,9 @@ def wmt_texts(text: Text, reading: Reading) -> NumberedTexts:
         layout = Layout("src", (references[0],), has_columns=False)
     else:
         layout = Layout("src", tuple(references), tuple(outputs), has_columns=False)
-    reading.layout, columns = layout, [layout.source, *layout.references, *layout.outputs]
-    rows = [(document, key) for document in sides for key in document.get("src", {})]
+    reading.layout = layout
+    columns = [layout.source, *layout.references, *layout.outputs]
+    rows = [(document, key) for document in documents for key in document.get("src", {})]
     for number, (document, key) in enumerate(rows, 1):
         if any(document.get(name, {}).get(key) for name in references):
             yield number, tuple(document.get(name, {}).get(key, "") for name in columns)
