@@ -56,6 +56,7 @@ def scored(outputs=OUTPUTS, references=ENGLISH, sources=GERMAN, direction="de-en
         ("src,tgt,ref", "gor", "ref", "tgt"),
         ("source (de),translation (en),reference (en)", "gor", "reference (en)", "translation (en)"),
         ("German,Human translation,DeepL", "gro", "Human translation", "DeepL"),
+        ("de,en,de_en", "gro", "en", "de_en"),
         ("de,en,hypothesis", "gro", "en", "hypothesis"),
         ("原文,译文,参考译文", "gor", "参考译文", "译文"),
         ("source,reference,reference 2", "grs", "reference,reference 2", ""),
@@ -144,6 +145,10 @@ OUTPUT_FILES = {
     "both columns named .txt": lambda: rows_of("out.txt", [], GERMAN, OUTPUTS),
     "three columns, no header": lambda: rows_of("out.csv", [], GERMAN, ENGLISH, OUTPUTS),
     "title and header": lambda: rows_of("out.csv", [["Run 3"], ["src", "ref", "mt"]], GERMAN, ENGLISH, OUTPUTS),
+    "sorted": lambda: rows_of(
+        "out.csv", [["source", "output"]], *zip(*sorted(zip(GERMAN, OUTPUTS, strict=True)), strict=True)
+    ),
+    "the test set with a column added": lambda: sheet({"de": GERMAN, "en": ENGLISH, "Mine": OUTPUTS}, "out.csv"),
     "semicolons": lambda: sheet({"Satz": GERMAN, "Ergebnis": OUTPUTS}, "out.csv", sep=";"),
     "tabs": lambda: write_lines("out", [f"{de}\t{en}" for de, en in zip(GERMAN, OUTPUTS, strict=True)]),
     "json list": lambda: write_lines("out.json", [json.dumps(OUTPUTS, indent=1)]),

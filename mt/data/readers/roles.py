@@ -46,6 +46,9 @@ def is_reference(name: str, direction: Direction) -> bool:
 
 
 def is_output(name: str, direction: Direction) -> bool:
+    source, _, target = plain(name).partition(" ")
+    if closeness(source, direction.source) and closeness(target, direction.target):
+        return True  # de_en, as `translate --column de` names its column
     return _has_role(name, _OUTPUT, direction) and not is_reference(name, direction)
 
 

@@ -111,7 +111,12 @@ def _pick(
     rows = rows[header_rows:]
     if width <= 1:
         return {"".join(names): [row[0] for row in rows]}
-    columns = _by_name(names, role, direction) or _by_content(rows, role, direction, known)
+    rows, repeated = _in_known_order(rows, known)
+    named = _by_name(names, role, direction)
+    if role == "output" and len(repeated) < len(text_columns(rows)):  # the test set itself, with a column added
+        named = [column for column in named if column not in repeated]
+    unnamed = [column for column in _by_language(rows, role, direction) if column not in repeated]
+    columns = named or (unnamed if len(unnamed) == 1 else [])
     if not columns:
         raise UserError(
             f"{name} has {width} columns, and does not show which holds the {role}s: "
@@ -145,13 +150,26 @@ def _by_name(names: list[str], role: Role, direction: Direction) -> list[int]:
     return []
 
 
-def _by_content(rows: list[list[str]], role: Role, direction: Direction, known: Sequence[Sequence[str]]) -> list[int]:
-    """The one column of text in the right language that is not a side that we have already."""
+def _by_language(rows: list[list[str]], role: Role, direction: Direction) -> list[int]:
     language, other = direction if role == "source" else direction.reverse
-    found = []
-    for column in text_columns(rows):
-        texts = [row[column].strip() for row in rows]
-        is_known = any(texts[:SAMPLE_ROWS] == [text.strip() for text in side[:SAMPLE_ROWS]] for side in known)
-        if not is_known and mostly_written_in(texts, language, other) and not wrong_language(texts, language):
-            found.append(column)
-    return found if len(found) == 1 else []
+    columns = {column: [row[column] for row in rows] for column in text_columns(rows)}
+    return [
+        column
+        for column, texts in columns.items()
+        if mostly_written_in(texts, language, other) and not wrong_language(texts, language)
+    ]
+
+
+def _in_known_order(rows: list[list[str]], known: Sequence[Sequence[str]]) -> tuple[list[list[str]], set[int]]:
+    """The rows in the test set's order, since the table may have been sorted; and the columns that repeat a side."""
+    repeated = set()
+    for side in known:
+        wanted = [text.strip() for text in side]
+        for column in range(len(rows[0]) if rows else 0):
+            texts = [row[column].strip() for row in rows]
+            if sorted(texts) == sorted(wanted):
+                repeated.add(column)
+                places = sorted(range(len(wanted)), key=wanted.__getitem__)
+                origins = sorted(range(len(texts)), key=texts.__getitem__)
+                rows = [rows[origin] for _, origin in sorted(zip(places, origins, strict=True))]
+    return rows, repeated
