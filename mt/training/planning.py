@@ -68,7 +68,6 @@ def fit_recipe(
     if base or given.keys() & SHAPE.keys():  # in an experiment with the shape, the rest of it must not vary by chance
         settings.setdefault("size", scales[-1].size)
     recipe = _largest_in_time(scales, settings, tokens, tokens_in_time)
-    fitted: dict[str, Any]
     if base:
         fitted = _fine_tuning_settings(recipe, base)
     else:
@@ -126,7 +125,7 @@ def _largest_in_time(scales: list[Scale], settings: dict[str, Any], tokens: floa
     return chosen
 
 
-def _regularisation(recipe: Recipe, epochs: float, given: dict[str, Any]) -> dict[str, float]:
+def _regularisation(recipe: Recipe, epochs: float, given: dict[str, Any]) -> dict[str, Any]:
     """The more often a run sees each pair, the more it would overfit."""
     dropout = next(share for fewest, share in ((14, 0.3), (6, 0.2), (3, 0.1), (0, 0.0)) if epochs >= fewest)
     is_long = epochs >= 30 and recipe.size != "tiny" and given.get("dropout") != 0
@@ -145,7 +144,7 @@ def _needs_a_low_rate(recipe: Recipe, shape: Architecture) -> bool:
     return recipe.optimiser == "adamw" or shape.norm == "post"
 
 
-def _rates(recipe: Recipe, epochs: float, steps: float) -> dict[str, float]:
+def _rates(recipe: Recipe, epochs: float, steps: float) -> dict[str, Any]:
     """A run of few epochs gains from higher rates. Over more epochs, they overfit rare words."""
     rate = _peak_rate(recipe, recipe.architecture)
     if epochs >= 3 or recipe.embeddings or _needs_a_low_rate(recipe, recipe.architecture):
@@ -153,6 +152,6 @@ def _rates(recipe: Recipe, epochs: float, steps: float) -> dict[str, float]:
     return {"learning_rate": rate * (5 / 3) if steps < SHORT_RUN else rate, "embedding_pace": 3.0}
 
 
-def _fine_tuning_settings(recipe: Recipe, base: Architecture) -> dict[str, float]:
+def _fine_tuning_settings(recipe: Recipe, base: Architecture) -> dict[str, Any]:
     """Small steps keep what the model knows. The larger it is, the more it has to lose."""
     return {"dropout": 0.1, "learning_rate": _peak_rate(recipe, base) * (min(1, 256 / base.width) ** 2 / 3)}
