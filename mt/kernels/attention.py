@@ -9,18 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from mt.kernels.vectors import aligned, exp, fold, full, kernel, larger, put, spread, take
+from mt.kernels.processor import dot_product_instruction
+from mt.kernels.vectors import LANES, aligned, exp, fold, full, kernel, larger, put, repeated, spread, take
 
 
 def _heads_in_a_span(heads: int, size: int) -> int:
-    return max(count for count in range(1, heads + 1) if count == 1 or (heads % count == 0 and count * size <= 256))
+    floats = 256 if dot_product_instruction() == "avx512vnni" else 64  # half of what the registers hold
+    return max(count for count in (1, 2, 4, 8, 16) if count == 1 or (heads % count == 0 and count * size <= floats))
 
 
 @cache
 def attend(heads: int, size: int) -> Any:
     """The forward kernel for so many heads of this width."""
     lanes, scale = _heads_in_a_span(heads, size), size**-0.5
-    span = lanes * size
+    span, copies = lanes * size, LANES // lanes
 
     @kernel("UniTuple(f4[:, ::1], 2)(f4[:, :], f4[:, :], i8[::1], i8[:, :], i8[::1], b1, b1)", f"{lanes}x{size}")
     def forward(
@@ -34,28 +36,38 @@ def attend(heads: int, size: int) -> Any:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The mixed values; and, if told to `keep` them, the weights: (queries * spans, most keys * lanes)."""
         count, width = queries.shape
-        mixed, weights = aligned(count, width), aligned(count * width // span if keep else 1, keys.shape[1] * lanes)
+        mixed = aligned(count, width)
+        weights = aligned(count * width // span if keep else 1, keys.shape[1] * lanes)
+        powers = aligned(1, keys.shape[1] * lanes + LANES)
+        powers[:] = 0  # whatever lies past the keys goes through exp too, and must not be slow to compute with
         for group in range(len(counts)):
             for column in range(0, width, span):
                 for row in range(starts[group], starts[group + 1]):
                     seen = row - starts[group] + 1 if causal else counts[group]
-                    line, query = (row * width + column) // span * keep, take(queries, row, column, span) * scale
-                    peak, added, values = full(lanes, -np.inf), full(lanes, 0), full(span, 0)
+                    query, peak = take(queries, row, column, span) * scale, full(lanes, -np.inf)
                     for key in range(seen):
                         scores = fold(query * take(keys_values, keys[group, key], column, span), size)
-                        put(weights, line, key * lanes, scores)
+                        put(powers, 0, key * lanes, scores)
                         peak = larger(peak, scores)
+                    peaks = repeated(peak, copies)
+                    for start in range(0, seen * lanes, LANES):
+                        put(powers, 0, start, exp(take(powers, 0, start, LANES) - peaks))
+                    added, values = full(lanes, 0), full(span, 0)
                     for key in range(seen):
-                        powers = exp(take(weights, line, key * lanes, lanes) - peak)
-                        put(weights, line, key * lanes, powers)
-                        added = added + powers
-                    for key in range(seen):
-                        shares = take(weights, line, key * lanes, lanes) / added
-                        put(weights, line, key * lanes, shares)
-                        values = values + spread(shares, size) * take(
+                        power = take(powers, 0, key * lanes, lanes)
+                        added = added + power
+                        values = values + spread(power, size) * take(
                             keys_values, keys[group, key], width + column, span
                         )
-                    put(mixed, row, column, values)
+                    inverse = full(lanes, 1) / added
+                    put(mixed, row, column, values * spread(inverse, size))
+                    for key in range(seen if keep else 0):
+                        put(
+                            weights,
+                            (row * width + column) // span,
+                            key * lanes,
+                            take(powers, 0, key * lanes, lanes) * inverse,
+                        )
         return mixed, weights
 
     return forward

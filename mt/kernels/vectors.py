@@ -281,6 +281,13 @@ def spread(_: Any, vector: Any, size: Any) -> Any:
     return Vector(len(lanes))(vector, size), lambda _, builder, __, arguments: _pick(builder, arguments[0], lanes)
 
 
+@intrinsic(prefer_literal=True)
+def repeated(_: Any, vector: Any, times: Any) -> Any:
+    """The whole vector so many times."""
+    lanes = list(range(vector.lanes)) * times.literal_value
+    return Vector(len(lanes))(vector, times), lambda _, builder, __, arguments: _pick(builder, arguments[0], lanes)
+
+
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
     name = f"llvm.vector.reduce.fadd.v{vector.lanes}f32"
