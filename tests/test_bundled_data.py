@@ -16,13 +16,16 @@ def test_dictionary_gives_the_gloss_that_the_corpus_bears_out():
         "# A comment\n"
         "貓 猫 [mao1] /modem (slang)/cat/CL:隻|只[zhi1]/\n"
         "貓咪 猫咪 [mao1 mi1] /cat/\n"
-        "看見 看见 [kan4 jian4] /to see; to catch sight of/\n"
+        "看見 看见 [kan4 jian4] /to see; to catch sight of/to spot/\n"
         "見 见 [jian4] /surname Jian/to meet/\n"
         "飛機 飞机 [fei1 ji1] /airplane/\n",
         encoding="utf-8",
     )
     pairs = [("猫看见", "The cat can see")] * 3 + [("猫咪", "A kitty")] + [("别的", "Other things")] * 30
-    assert from_cedict(Path("cedict"), pairs) == ([("看见", "see"), ("猫", "cat")], [("猫咪", "cat")])
+    lists = from_cedict(Path("cedict"), pairs)
+    assert lists.both_ways == [("看见", "see"), ("猫", "cat")]
+    assert lists.into_english == [("猫咪", "cat"), ("飞机", "airplane")]
+    assert lists.from_english == [("看见", "spot")]
 
 
 def test_companions_are_each_others_translations():

@@ -14,7 +14,7 @@ from mt.kernels.vectors import LANES, aligned, exp, fold, full, kernel, larger, 
 
 
 def _heads_in_a_span(heads: int, size: int) -> int:
-    floats = 256 if dot_product_instruction() == "avx512vnni" else 64  # half of what the registers hold
+    floats = 256 if dot_product_instruction() == "avx512vnni" else 128  # what was quickest
     return max(count for count in (1, 2, 4, 8, 16) if count == 1 or (heads % count == 0 and count * size <= floats))
 
 
@@ -55,19 +55,12 @@ def attend(heads: int, size: int) -> Any:
                     added, values = full(lanes, 0), full(span, 0)
                     for key in range(seen):
                         power = take(powers, 0, key * lanes, lanes)
-                        added = added + power
-                        values = values + spread(power, size) * take(
-                            keys_values, keys[group, key], width + column, span
-                        )
+                        value = take(keys_values, keys[group, key], width + column, span)
+                        added, values = added + power, values + spread(power, size) * value
                     inverse = full(lanes, 1) / added
                     put(mixed, row, column, values * spread(inverse, size))
-                    for key in range(seen if keep else 0):
-                        put(
-                            weights,
-                            (row * width + column) // span,
-                            key * lanes,
-                            take(powers, 0, key * lanes, lanes) * inverse,
-                        )
+                    for start in range(0, seen * lanes if keep else 0, lanes):
+                        put(weights, (row * width + column) // span, start, take(powers, 0, start, lanes) * inverse)
         return mixed, weights
 
     return forward

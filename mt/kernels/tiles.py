@@ -39,6 +39,8 @@ ROWS = 4
 LARGEST_SUM = 250  # of the 16 bytes in one of AVX2's sums, before rounding adds up to 8
 WORDS = ir.VectorType(INT, LANES)
 
+binding.initialize_native_asmparser()  # for `_avx2`, even where a cached kernel is only linked into a new one
+
 
 def _add_products(builder: Any, total: Any, left: Any, right: Any) -> Any:
     """One step. For AVX2 the total is in 16 bits."""
@@ -53,7 +55,6 @@ def _add_products(builder: Any, total: Any, left: Any, right: Any) -> Any:
 
 def _avx2(builder: Any, name: str, first: Any, second: Any) -> Any:
     """As assembly, because LLVM would reorder its own operations until the sums no longer fit the registers."""
-    binding.initialize_native_asmparser()
     kind = ir.FunctionType(WORDS, [WORDS, WORDS])
     return builder.asm(kind, f"{name} $2, $1, $0", "=x,x,x", [first, second], side_effect=False)
 

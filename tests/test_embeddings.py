@@ -1,0 +1,54 @@
+"""`--embeddings`, with a tiny encoder in which each word of the toy language lies beside its translation."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import WORDS, toy_pairs, write_table
+from transformers import BertConfig, BertModel, BertTokenizer
+
+import mt
+from mt.storage.folder import load_model
+from mt.training.checkpoint import load_checkpoint
+
+ENGLISH, FRENCH = (" ".join(WORDS[language]).split() for language in ("en", "fr"))
+OPTIONS = {"data": "pairs.tsv", "output": "run", "width": 16, "vocab_size": 500, "layers": (1, 1)}
+
+
+@pytest.fixture
+def encoder():
+    write_table(Path("pairs.tsv"), "fr-en", toy_pairs("fr-en", 200))
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "##s", *ENGLISH, *FRENCH]
+    model = BertModel(
+        BertConfig(
+            vocab_size=len(tokens), hidden_size=24, num_hidden_layers=1, num_attention_heads=2, intermediate_size=8
+        )
+    )
+    table = model.get_input_embeddings().weight.data
+    table[-len(FRENCH) :] = table[7 : 7 + len(ENGLISH)] + 0.002 * torch.randn(len(FRENCH), 24)
+    model.save_pretrained("encoder")
+    BertTokenizer({token: index for index, token in enumerate(tokens)}, do_lower_case=False).save_pretrained("encoder")
+    return Path("encoder")
+
+
+def test_words_start_beside_their_translations_and_resuming_needs_no_encoder(encoder):
+    run = mt.train("fr-en", embeddings=str(encoder), max_steps=2, **OPTIONS)
+    model = load_model(run, torch.device("cpu"))
+    english, french = (
+        model.transformer.embeddings[0][[model.tokenizer.vocabulary.index(f"▁{word}") for word in words]]
+        for words in (ENGLISH, FRENCH)
+    )
+    assert (english @ french.T).argmax(1).tolist() == list(range(len(ENGLISH)))
+    assert "pretrained encoder `encoder`" in (run / "README.md").read_text("utf-8")
+
+    start = load_checkpoint(run)[1]["pretrained/0"]
+    encoder.rename("gone")
+    mt.train("fr-en", output=run, resume=True, max_steps=4)
+    position, tensors = load_checkpoint(run)
+    assert position.step == 4 and torch.equal(tensors["pretrained/0"], start)
+
+
+def test_missing_encoder_is_named_and_leaves_no_run(encoder):
+    with pytest.raises(mt.UserError, match="nobody/nothing"):
+        mt.train("fr-en", embeddings="nobody/nothing", max_steps=2, **OPTIONS)
+    assert not Path("run").exists()
