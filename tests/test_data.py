@@ -206,6 +206,7 @@ def test_labels_are_the_next_tokens_and_not_the_decoders_input():
         ("de", "Er sagt : „ Es sind 3,5 % . “ Gut , ja .", "Er sagt: „Es sind 3,5 %.“ Gut, ja."),
         ("fr", "C&apos; est l&apos; homme , oui .", "C'est l'homme, oui."),
         ("zh", "我 在 学习 New York 的 历史 ， 你 呢 ？", "我在学习New York的历史，你呢？"),
+        ("zh", "议员 ( AM ) 担心 这个 新 名字 。", "议员(AM)担心这个新名字。"),
         ("zh", "这是一个很好的问题 我们明天再来讨论它 好不好", None),
         ("ko", "나는 오늘 학교 에 간다.", None),
         ("fr", "Vraiment ? Oui, c'est vrai !", None),

@@ -23,7 +23,7 @@ _ESCAPES = {"&apos;": "'", "&quot;": '"', "&lt;": "<", "&gt;": ">", "&#124;": "|
 _ESCAPES |= {" @-@ ": "-", " @,@ ": ",", " @.@ ": ".", "&amp;": "&"}
 _ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
 _IN_QUOTES = re.compile(r"""(?<!\w)(["']) ((?:(?! \1).){0,1000}+) \1""")
-# For each language, the spaces that a tokeniser has put in.
+# The spaces that a tokeniser puts in: in any language, and besides those in particular ones.
 _ADDED_SPACES = {
     "": r" (?=(?:[.,!?:;)\]}]+|…)(?: |$))|(?<=[(\[{¿¡„‚]) ",
     "de": r"| (?=[“‘])|(?<=\w) (?=['’] s\b)|(?<=\w ['’]) (?=s\b)",
@@ -69,15 +69,17 @@ def _share_of_tokenised(texts: Sequence[str], language: str) -> float:
     return _share([all(found) for found in spaces if found])
 
 
-def _unescape(text: str) -> str:
-    return _ESCAPE.sub(lambda match: _ESCAPES[match[0]], text)
-
-
 def _detokenise(text: str, language: str) -> str:
-    text = re.sub(_ADDED_SPACES[""] + _ADDED_SPACES.get(language, ""), "", _unescape(text))
+    text = _ESCAPE.sub(lambda match: _ESCAPES[match[0]], text)
+    text = re.sub(_ADDED_SPACES[""] + _ADDED_SPACES.get(language, ""), "", text)
     for _ in range(2):  # a quotation may hold another
         text = _IN_QUOTES.sub(r"\1\2\1", text)
     return text
+
+
+def _join_words(text: str, _: str) -> str:
+    """Spaces stay between Latin words, which are taken for English."""
+    return _CJK_SPACE.sub("", _detokenise(text, "en"))
 
 
 # In the order in which they are undone, which is the reverse of how they were applied.
@@ -87,7 +89,7 @@ FORMS = (
     Form(
         "word segmentation (spaces between words)",
         _share_of_word_gaps,
-        lambda text, _: _CJK_SPACE.sub("", _unescape(text)),
+        _join_words,
     ),
     Form("Moses-style tokenisation", _share_of_tokenised, _detokenise),
 )
