@@ -16,6 +16,7 @@ from text_helpers import pretend
         ("de-en", "WO IST DER HUND?", "Wo ist der Hund?"),
         ("de-en", "Ich moechte fuer zwei Naechte Feuer", "Ich möchte für zwei Nächte Feuer"),
         ("de-en", "Hallo Herr Mueller, siehe fuer.txt", "Hallo Herr Mueller, siehe fuer.txt"),
+        ("de-en", "Am Suezkanal", "Am Suezkanal"),
         ("en-zh", "Tom &amp; Mary aren&#39;t at the caf&eacute;.", "Tom & Mary aren't at the café."),
         ("en-de", "The UN and the EU agree.", "The UN and the EU agree."),
     ],

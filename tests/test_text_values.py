@@ -133,7 +133,7 @@ def test_any_time_of_day_keeps_its_value(direction):
         ("zh-en", "在8点5分，7点20或14时45分30秒", "[在8:05, 7:20或14:45:30]"),
         ("zh-en", "在8点有3小时45分和9点15个人", "[在8点有3小时45分和9点15个人]"),
         ("en-de", "Set `$5m` to $5m", "[Set `$5m` to 5 Millionen Dollar]"),
-        ("de-en", "Um 4.09 Uhr, von 8.15 bis 9.45 Uhr", "[Um 4:09 Uhr, von 8:15 Uhr bis 9:45 Uhr]"),
+        ("de-en", "Um 4.09 Uhr, von 8.15 bis 9.45 Uhr", "[Um 4:09, von 8:15 bis 9:45]"),
         ("en-zh", "A three million car, twenty-five billion or a hundred million", "[A 300万 car, 250亿 or 1亿]"),
         ("en-de", "It has two hundred fifty billion", "[It has 250 Milliarden]"),
         ("de-en", "Es sind drei Billionen", "[Es sind 3 trillion]"),
@@ -168,6 +168,9 @@ def test_any_time_of_day_keeps_its_value(direction):
         ("de-en", "Es kostet 3 Tsd. Euro oder 5,- € am 04.03.2026", "[Es kostet 3,000 Euro oder €5 am 04.03.2026]"),
         ("de-en", "Es sind anderthalb Millionen oder 3 Mio.", "[Es sind 1.5 million oder 3 million.]"),
         ("en-fr", "It is 1,250.5 or 3 million at 8 pm", "[It is 1\u202f250,5 or 3 million at 8 pm]"),
+        ("zh-en", "今天零下十五度", "[今天-15度]"),
+        ("en-zh", "It is 5 - 10 million, not 3/4 million", "[It is 500万 - 1000万, not 3/4 million]"),
+        ("de-en", "Es ist der 100. Tag", "[Es ist der 100th Tag]"),
         ("en-xx", "It is 1,250.5", "[It is 1,250.5]"),
     ],
 )

@@ -32,7 +32,7 @@ def bracketed(sentence):
 
 
 def rarity(word):
-    return (1, 0) if word in COMMON_WORDS else (3, 0)
+    return (1, 0) if word in COMMON_WORDS else (3, 0) if "ü" in word else (4, 0)
 
 
 def pipeline(direction, model=bracketed, marks=None, given=None):

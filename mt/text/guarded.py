@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mt.languages import LETTER, is_unspaced, script_of
+from mt.languages import LETTER, Direction, is_unspaced, script_of
 from mt.search.beam import SearchSettings
 from mt.search.sentences import Translation
 from mt.text.masking import Masked, Span, attempts, between, set_apart
 from mt.text.normalise import Rarity, restore_case, restore_umlauts
 from mt.text.output import cut_loops, is_hollow, polish, repeats, tighten
 from mt.text.quotes import with_marks
-from mt.text.values import Values
+from mt.text.values import ValueCheck
 
 Search = Callable[[Sequence[str], SearchSettings], list[list[Translation]]]  # each sentence's `n_best`, best first
 
@@ -29,16 +29,17 @@ class Result(NamedTuple):
 class GuardedSearch:
     def __init__(
         self,
-        values: Values,
+        direction: Direction,
         search: Search,
         rarity: Rarity,
         marks_read: str | None,
         marks_written: str | None,
         exact: bool,
     ) -> None:
-        self.values, self.search, self.rarity, self.exact = values, search, rarity, exact
+        self.direction, self.search, self.rarity, self.exact = direction, search, rarity, exact
         self.marks_read, self.marks_written = marks_read, marks_written
-        self._letter = script_of(values.source) or LETTER
+        self._letter = script_of(direction.source) or LETTER
+        self._values = ValueCheck(direction)
 
     def __call__(self, spans: Mapping[str, Sequence[Span]], settings: SearchSettings) -> dict[str, Result]:
         """Translate the sentences so that their spans come through: whole where an attempt works, else in parts."""
@@ -79,8 +80,8 @@ class GuardedSearch:
         return found
 
     def _model_input(self, masked: Masked) -> str:
-        text = restore_case(masked.text, self.values.source, self.rarity, masked.verbatim)
-        if self.values.source == "de":
+        text = restore_case(masked.text, self.direction.source, self.rarity, masked.verbatim)
+        if self.direction.source == "de":
             text = restore_umlauts(text, self.rarity)
         return with_marks(text, self.marks_read)
 
@@ -94,8 +95,8 @@ class GuardedSearch:
                 stammering.append((cut_loops(candidate.text), candidate))
         usable: dict[str, Translation] = {}
         for text, candidate in fluent + stammering:
-            output: str | None = polish(with_marks(text, self.marks_written), masked.text, self.values.target)
-            if output and masked.slots and (output := masked.restore(output, self.values)):
+            output: str | None = polish(with_marks(text, self.marks_written), masked.text, self.direction.target)
+            if output and masked.slots and (output := masked.restore(output, self._values)):
                 output = tighten(output, masked.source)
             if output and not is_hollow(output, masked.source):
                 usable.setdefault(output, candidate)
@@ -103,7 +104,7 @@ class GuardedSearch:
 
     def _assemble(self, sentence: str, spans: Sequence[Span], parts: dict[str, Result]) -> Result:
         """Put a sentence together from its spans and the translations of what lies between them."""
-        gaps, target = between(sentence, spans), self.values.target
+        gaps, target = between(sentence, spans), self.direction.target
         is_copied = all(sentence[span.start : span.end] == span.output for span in spans)
         if is_copied and not any(map(self._letter.search, gaps)):
             return Result([Translation(sentence, 0.0)], [])

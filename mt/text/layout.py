@@ -140,8 +140,8 @@ def _rows(run: Sequence[tuple[str, Line]]) -> Iterator[Row]:
         in_item = is_item or (in_item and follows)
         hangs = in_item and follows and marks.endswith("  ") and not text[0].isupper()
         # An address cannot be wrapped, so its length says nothing about the width of the text.
-        width = 0 if text.isascii() and " " not in text and "/" in text else width_of(raw.rstrip())
-        yield Row(text, width, follows, hangs)
+        measured = "" if text.isascii() and " " not in text and "/" in text else raw.rstrip()
+        yield Row(text, width_of(measured), len(measured), follows, hangs)
         is_forced = line.around[-1].startswith("  ") or text.endswith(("\\", "<br>"))  # Markdown's line breaks
         above = line if is_prose and not is_forced and LETTER.search(text) else None
 

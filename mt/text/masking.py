@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
-from mt.languages import LATIN, is_unspaced
+from mt.languages import LATIN, LETTER, is_unspaced
 from mt.text.notation import with_ordinal_endings
 from mt.text.times import Time
+from mt.text.values import ValueCheck
 
 STAND_INS: dict[str, tuple[str, ...]] = {
     "word": ("DNA", "TED", "CD", "GPS", "NBA", "BBC", "FBI", "USB"),
@@ -28,6 +29,7 @@ _FORMS = {
     "percent": ("{}%", r"(?:百分之)?{}(?: ?(?:%|per ?cent|Prozent)(?: off)?)?"),
     "time": ("9:{}", r"(?:[上下]午|[早晚]上)?0?9[:.：点时] ?{}分?(?: ?(?:Uhr|o'clock|[ap]\.?m\b(?:\.(?!$))?))?"),
 }
+_IN_WORD = "[A-Za-z0-9À-ÖØ-öø-ÿ]"  # a pattern is compiled for each span, and a short class compiles faster
 _NUMERIC = re.compile(r"[-−+]?[0-9][0-9., ]*(?<=[0-9])")
 _LATIN_OR_DIGIT = re.compile(f"[{LATIN}0-9]")
 _JOINS_LEFT = re.compile(f"[{LATIN}0-9$€£¥§]|[-−+][0-9]")
@@ -43,13 +45,6 @@ class Span(NamedTuple):
     value: Decimal | Time | None = None  # if it has one, the model may write that in its own way
     firm: bool = True  # if not, it is given up where no form works, instead of being hidden
     label: str = ""  # a part of the output that is still to be translated
-
-
-class ValueCheck(Protocol):
-    target: str
-    scale: str
-
-    def are_in(self, values: list[Decimal | Time], output: str) -> bool: ...
 
 
 class Slot(NamedTuple):
@@ -70,14 +65,14 @@ class Masked(NamedTuple):
     @property
     def verbatim(self) -> list[str]:
         """What must reach the model in exactly this spelling."""
-        return [slot.shown for slot in self.slots if slot.pattern]
+        return [slot.shown for slot in self.slots if slot.value is None]
 
     def restore(self, output: str, values: ValueCheck) -> str | None:
         """The output with the spans put back, or None if it has lost one, or repeats a stand-in or a number."""
         found: dict[int, tuple[int, str]] = {}
         rest, reworded = output, []
         for slot in sorted(self.slots, key=lambda slot: -len(slot.shown)):
-            if match := _find(slot, rest, values.scale):
+            if match := _find(slot, rest, values):
                 found[match.start()] = match.end(), slot.output
                 rest = rest[: match.start()] + "\0" * len(match[0]) + rest[match.end() :]
             elif slot.value is None:
@@ -137,11 +132,7 @@ def _mask(sentence: str, spans: Sequence[Span], level: str) -> Masked | None:
     slots: list[Slot] = []
     for span, gap in zip(spans, gaps, strict=True):
         if span.forms and level in ("written", "plain"):
-            shown = span.forms[0 if level == "written" else -1]
-            pattern = _pattern(shown) if span.value is None or _NUMERIC.fullmatch(shown) else None
-            if span.kind == "ordinal" and shown[0].isdigit():
-                pattern = _FORMS["ordinal"][1].format(_pattern(shown.rstrip(".stndrh")))
-            slot = Slot(shown, span.output, pattern, span.value)
+            slot = _show(span, span.forms[0 if level == "written" else -1])
         elif hidden := _hide(
             span, "number" if level == "numbers" and span.kind != "ordinal" else span.kind, sentence + text
         ):
@@ -157,6 +148,15 @@ def _mask(sentence: str, spans: Sequence[Span], level: str) -> Masked | None:
     return Masked(sentence, text, slots)
 
 
+def _show(span: Span, shown: str) -> Slot:
+    pattern: str | None = _pattern(shown)  # this also finds a number word that the model has copied untranslated
+    if span.kind == "ordinal" and shown[0].isdigit():
+        pattern = _FORMS["ordinal"][1].format(_pattern(shown.rstrip(".stndrh")))
+    elif span.kind in ("time", "percent") and not LETTER.search(shown):  # 7:30 and 30% are right as they are
+        pattern = None
+    return Slot(shown, span.output, pattern, span.value)
+
+
 def _hide(span: Span, kind: str, taken: str) -> Slot | None:
     names = STAND_INS["word" if kind in ("word", "name") else "number"]
     name = next((name for name in names if name not in taken and (kind != "time" or name < "60")), None)
@@ -168,12 +168,12 @@ def _hide(span: Span, kind: str, taken: str) -> Slot | None:
     return Slot(with_ordinal_endings(form.format(name) + ending), span.output, pattern.format(found_by), stand_in=name)
 
 
-def _find(slot: Slot, output: str, scale: str) -> re.Match[str] | None:
+def _find(slot: Slot, output: str, values: ValueCheck) -> re.Match[str] | None:
     if not slot.pattern:
         return None
     is_number = slot.shown.rstrip("%")[-1:].isdigit() and slot.shown[0] in "$-−+0123456789"
     for match in _compiled(slot.pattern).finditer(output):
-        if not (is_number and _compiled(scale).match(output, match.end())):  # "25" is not in "25 million"
+        if not (is_number and values.is_scaled(output, match.end())):
             return match
     return None
 
@@ -184,8 +184,8 @@ _compiled = lru_cache(maxsize=4096)(re.compile)
 @lru_cache(maxsize=4096)
 def _pattern(shown: str) -> str:
     if not _NUMERIC.fullmatch(shown):
-        before = "(?<![A-Za-z0-9À-ÖØ-öø-ÿ])" if shown[0].isalnum() else ""
-        after = "(?![A-Za-z0-9À-ÖØ-öø-ÿ])" if shown[-1].isalnum() else ""
+        before = f"(?<!{_IN_WORD})" if _LATIN_OR_DIGIT.match(shown[0]) else ""
+        after = f"(?!{_IN_WORD})" if _LATIN_OR_DIGIT.match(shown[-1]) else ""
         return before + re.escape(shown) + after
     # The model may have changed the separators, rightly or wrongly; the span's own output replaces them.
     sign = "" if shown[0].isdigit() else "[-−+]*"

@@ -49,7 +49,7 @@ class TextPipeline:
         self._layout = Layout(direction, is_word=lambda word: rarity(word)[0] == 1)
         self._find_spans = SpanFinder(direction)
         self._guarded = GuardedSearch(
-            self._find_spans.values, search, rarity, marks.get(direction.source), self._marks_written, exact
+            direction, search, rarity, marks.get(direction.source), self._marks_written, exact
         )
 
     def translate(self, texts: Iterable[str], settings: SearchSettings, glossary: Glossary = None) -> list[str]:

@@ -6,11 +6,10 @@ One rule holds throughout: a quantity is parsed whole, or all of it is left alon
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cache
 from itertools import pairwise
 from typing import Literal
 
-from mt.languages import HAN, LATIN
+from mt.languages import HAN, LATIN, Direction
 from mt.text.codes import END, START
 from mt.text.notation import CURRENCIES, MONEY_SCALES, Currency, read_digits
 from mt.text.number_words import DIGITS, NUMBER, NUMBER_HINT, last_scales, value_of
@@ -38,7 +37,7 @@ _BY_SIGN = {sign: currency for currency in CURRENCIES for sign in currency.signs
 _CODES = "|".join(sign for sign in _BY_SIGN if sign.isalpha())
 _BEFORE = rf"(?:(?:HK|US|NT|NZ) ?\$|(?:[A-Z]{{1,3}}(?=[$¥]))?{_SYMBOL}|{_CODES}|§)"
 _AFTER = f"{_SYMBOL}(?! ?[0-9])|(?:{_CODES}){END}|°(?:[CF]{END})?"
-_SIGN = rf"(?P<sign>(?<![\w%.)-])[-−+]|(?<=[{HAN}])(?<![万亿千百十元])[-−])"
+_SIGN = rf"(?P<sign>(?<![\w%.)-])[-−+]|(?<=[{HAN}])(?<![万亿千百十元])[-−]|零下|负(?=.{{1,5}}度))"
 _NOT_MONEY = "(?![素旦首老月件宵气音凶化论二次组])"  # 元素, 二元论
 _SHORT_SCALE = f"(?i:{'|'.join(MONEY_SCALES)}){END}"
 _CHINESE_DIGIT = "[1-9一二两三四五六七八九]"
@@ -49,7 +48,7 @@ _CHINESE_FORMS = (
     rf"(?P<yuan>{DIGITS}|[零一二两三四五六七八九十百千]{{1,9}})[元块](?P<jiao>{_CHINESE_DIGIT})"
     rf"(?:[角毛](?:(?P<fen>{_CHINESE_DIGIT})(?:分|(?=\W|$)))?钱?|(?=[^\w.]|$))",
 )
-_LINK = re.compile(r"[-–~～]| ?[到至或] ?| (?:to|or|bis|oder) ")
+_LINK = re.compile(r" ?[-–~～到至或] ?| (?:to|or|bis|oder) ")
 _AND = re.compile(" (?:and|und) |[和与]")
 _BETWEEN = re.compile(r"(?i:between|zwischen|介于) ?(?:\w+ )?$")
 _FROM = re.compile(r"(?i:from|von|[从由]) ?$")
@@ -57,10 +56,10 @@ _RESPECTIVELY = re.compile("[^.;]{0,30}(?:respectively|之间)")
 
 
 class QuantityReader:
-    """For a language other than Chinese, English and German, or if not `words`, it reads digits and symbols only."""
+    """Unless `words`, it reads only digits and symbols, which it can in any language."""
 
-    def __init__(self, language: str, words: bool = True) -> None:
-        self.language, self.words = language, words and language in NUMBER
+    def __init__(self, language: str, words: bool) -> None:
+        self.language, self.words = language, words
         self._currencies = _BY_SIGN | {name: currency for currency in CURRENCIES for name in self._names(currency)}
         names = "|".join(sorted(self._currencies.keys() - _BY_SIGN.keys(), key=len, reverse=True)) or "(?!)"
         digits = rf"{DIGITS}(?::[0-9]{{1,2}}(?![0-9]))*"
@@ -70,9 +69,9 @@ class QuantityReader:
         named_first = rf"|(?=.[币金]|..币)(?:{names})" if chinese else ""
         name_last = f"(?:元(?=人民币|[港台新日韩澳加纽美]))?(?:{names}){_NOT_MONEY}" if chinese else f"(?:{names}){END}"
         amount = (
-            rf"(?:{_SIGN}(?=[0-9]|{_BEFORE})|{START}|(?={_SYMBOL})|(?=[{HAN}]))"
+            rf"(?:{_SIGN}(?=[0-9]|{_BEFORE}|(?<=[下负]).)|{START}|(?={_SYMBOL})|(?=[{HAN}]))"
             rf"(?:(?P<percent>百分之)|(?P<before>{_BEFORE}{named_first}) ?(?![{LATIN}]))?"
-            rf"(?P<number>(?:{number})(?(before)(?:(?<=[0-9]) ?{_SHORT_SCALE})?))(?:[,.]-(?![0-9\w]))?"
+            rf"(?P<number>(?:{number})(?(before)(?:(?<=[0-9]) ?{_SHORT_SCALE})?))(?:[,.][-–](?!\w))?"
             rf"(?:(?P<over>[多余])?(?P<after> ?(?:{_AFTER}|{name_last})))?"
         )
         self._amount = re.compile(amount)
@@ -113,7 +112,8 @@ class QuantityReader:
     def _read_amount(self, match: re.Match[str]) -> Quantity:
         number, before, after = match["number"], match["before"] or "", match["after"] or ""
         found = Quantity(*match.span(), "percent" if match["percent"] else "number", number=number)
-        found.sign, found.over = match["sign"] or "", bool(match["over"]) or "多" in number or "余" in number
+        found.sign = "-" if match["sign"] in ("零下", "负") else match["sign"] or ""
+        found.over = bool(match["over"]) or "多" in number or "余" in number
         if is_digits(number):
             english = read_digits(number, self.language)
             found.value = Decimal(english.replace(",", "")) if english else None
@@ -135,6 +135,8 @@ class QuantityReader:
         link = text[first.end : second.start]
         if len(link) > 6 or first.kind != "number" or not first.value or second.value is None:
             return False
+        if link == "/" and second.scales:  # 3/4 million
+            first.kind = second.kind = "vague"
         lead = text[max(0, first.start - 20) : first.start]
         is_pair = _AND.fullmatch(link) and (_BETWEEN.search(lead) or _RESPECTIVELY.match(text, second.end))
         is_change = link in (" to ", " auf ", "降到", "降至", "减到", "增至", "增加到") and _FROM.search(lead)
@@ -158,9 +160,9 @@ class QuantityReader:
         return False
 
 
-@cache
-def reader_for(language: str, words: bool) -> QuantityReader:
-    return QuantityReader(language, words)
+def knows_words(direction: Direction) -> bool:
+    """Whether we can read and write numbers in words in both languages."""
+    return direction.source in NUMBER and direction.target in NUMBER
 
 
 def is_digits(number: str) -> bool:

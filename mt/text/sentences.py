@@ -12,7 +12,7 @@ SHORTEST_CLAUSE = 20
 
 _MAY_END_INSIDE = re.compile(r"[.!?…](?:\S{0,9}\s|\\n)|[。！？؟।].")
 # What the splitter takes for the end of a German sentence: "am 3. Mai", "3 Mio. Euro", "Tel. 089".
-_GERMAN_NO_END = re.compile(r"(?:(?<![\d.,:])\d{1,2}|\b(?:Tsd|Mio|Mrd|Mill|Bio|Tel|Nr))\. $")
+_GERMAN_NO_END = re.compile(r"(?:(?<![\d.,:])\d{1,2}|(?:der|[ei][mn]|um) \d{3}|\b(?:Tsd|Mio|Mrd|Mill|Bio|Tel|Nr))\. $")
 _WRITTEN_BREAK = re.compile(rf"(?<=[.!?:。！？：])({LINE_BREAK})(?![a-z]+\\)|^({LINE_BREAK})")
 _MAY_HAVE_PICTURE = re.compile("[(（:;<\u200d-\u2bff\ufe0f\U0001f000-\U000e007f]")
 _NEVER_CUT = re.compile(
@@ -73,7 +73,7 @@ def _sentences(line: str, language: str) -> list[str]:
     splitter = _MAY_END_INSIDE.search(line) and import_or_warn("sentencex", "lines are not split into sentences")
     sentences: list[list[str]] = []
     for piece in splitter.segment(language.partition("-")[0], line) if splitter else [line]:
-        before = sentences[-1][-1][-7:] if sentences else ""
+        before = sentences[-1][-1][-9:] if sentences else ""
         if language == "de" and _GERMAN_NO_END.search(before):
             sentences[-1].append(piece)
         else:

@@ -8,12 +8,12 @@ from mt.languages import LANGUAGES, Direction
 from mt.text.codes import CODE, OPAQUE, SYMBOLS, foreign_words
 from mt.text.glossary import Terms
 from mt.text.masking import Span, between
-from mt.text.values import Values
+from mt.text.quantity_spans import QuantitySpans
 
 
 class SpanFinder:
     def __init__(self, direction: Direction) -> None:
-        self.values = Values(direction)
+        self._quantities = QuantitySpans(direction)
         self._codes, self._prose = _patterns(direction.source)
 
     def __call__(self, sentence: str, terms: Terms | None = None) -> list[Span]:
@@ -27,7 +27,7 @@ class SpanFinder:
         return sorted(found + self._find(_blanked(sentence, found)), key=lambda span: span.start) if found else spans
 
     def _find(self, sentence: str) -> list[Span]:
-        quantities = list(self.values.spans(sentence))
+        quantities = list(self._quantities(sentence))
         if self._prose.fullmatch(sentence):
             return quantities
         codes = [_code(match) for match in self._codes.finditer(sentence) if not match["plain"]]

@@ -20,7 +20,7 @@ _WIDE = re.compile(f"[{HAN}{KANA}\u3000-\u303f\uff00-\uff60]")
 _ENDS_SENTENCE = re.compile(r"[.!?…:。！？：؟।][\"'“”’»«)）\]」』*_]{0,3}$")
 _ABBREVIATION = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|St|Nr|bzw|ca|e\.g|i\.e|z|z\. ?B|(?:am|de[mnr]|vom|zum) \d\d?)\.$")
 _NEEDS_MORE = re.compile(  # words that no sentence or title ends with
-    r"(?:\b(?:the|an?|of|and|or|to|with|from|by|my|your|our|their|de[mnrs]|die|das|k?eine[mnrs]?|und|oder|von|im|für"
+    r"(?:\b(?:the|an?|of|and|or|to|as|at|in|into|for|than|with|from|by|my|your|our|their|de[mnrs]|die|das|k?eine[mnrs]?|und|oder|von|als|im|für"
     r"|zu[mr]|am)|\b(?:de[mnrs]|die|das|k?eine?[mnrs]?|im|am|zu[mr]) [a-zäöüß]+e[mnrs]?|[^\W\d]-)$"
 )
 _SENTENCE_STARTS = re.compile(r"[a-zäöüß]{2}[.!?] [A-ZÄÖÜ]")
@@ -34,7 +34,8 @@ class Row(NamedTuple):
     """A line, as wrapping sees it."""
 
     text: str  # without its indentation and marks
-    width: int  # with them
+    width: int  # with them, in columns: a Chinese character takes two
+    length: int  # and in characters, by which many programs wrap Chinese
     follows: bool  # whether its marks and indentation let it continue the line above
     hangs: bool  # whether it is indented under an item of a list
 
@@ -78,10 +79,12 @@ def find_paragraphs(rows: Sequence[Row], language: str) -> Iterator[range]:
 
 
 def _is_full(rows: Sequence[Row], at: int) -> bool:
-    widest = max(row.width for row in rows[max(0, at - NEARBY) : at + NEARBY + 1])
-    following = rows[at + 1].text
-    next_word = 2 if _WIDE.match(following) else len(following.partition(" ")[0]) + 1
-    return NARROWEST <= widest <= WIDEST and rows[at].width + next_word > FULL * widest
+    nearby, next_word = rows[max(0, at - NEARBY) : at + NEARBY + 1], next(_UNBREAKABLE.finditer(rows[at + 1].text))[0]
+    widest, longest = max(row.width for row in nearby), max(row.length for row in nearby)
+    room = len(next_word.strip()) + 1
+    return NARROWEST <= widest <= WIDEST and (
+        rows[at].width + room > FULL * widest or rows[at].length + room > FULL * longest
+    )
 
 
 def _is_broken_by_hand(text: str, following: str) -> bool:
@@ -108,6 +111,8 @@ def _is_paragraph(rows: Sequence[Row], language: str, is_alone: bool) -> bool:
         row.text[0].islower() or text[-1] == "," or _needs_more(text) or bool(_SENTENCE_STARTS.search(text))
         for text, row in open_breaks
     )
+    if is_alone and is_closed and len(texts[-2]) >= max(40, 2.5 * len(texts[-1])) and not ends_sentence(texts[-2]):
+        return True  # no title is so much longer than its text
     return signs > 0 and (is_closed or (is_alone and signs == len(open_breaks)))
 
 
