@@ -1,7 +1,7 @@
-"""Numbers in words, in digits or in both: where one ends, and what it is worth.
+"""The value of a number in words, in digits or in both, such as "forty-five", `2,5 Mrd.` or 1亿2千万.
 
-A pattern takes the whole of a number, even one that has no exact value ("a few hundred million", 两三万). That one then
-fails to parse, so that no part of it is mistaken for a number of its own.
+text2num reads the English and German words between the scales. The scales are added up here, since no library takes
+digits mixed with words, decimals before a scale, and trillions.
 """
 
 import re
@@ -10,77 +10,13 @@ from functools import lru_cache
 
 from mt.data.normalise import import_or_warn
 from mt.text.notation import MONEY_SCALES, SCALES, read_digits
+from mt.text.number_patterns import CHINESE_DIGITS, NTH, SCALE, any_word
 
-DIGITS = r"(?:[0-9]{1,3}(?: [0-9]{3}){1,8}(?![0-9])|[0-9]++)(?:[.,][0-9]++)*+"
-LONGEST = 120  # characters; anything longer is no number that people write
-
-
-def _any_of(words: str | list[str]) -> str:
-    return f"(?:{'|'.join(sorted(words.split() if isinstance(words, str) else words, key=len, reverse=True))})"
-
-
-SCALE = {language: _any_of(list(words)) for language, words in SCALES.items()}
-
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_SMALL = _any_of(
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
-    f"eighteen nineteen {_TENS}"
-)
-_LARGE = "(?:hundred|thousand|[mb]illion|trillion)"
-_NTH = r"(?:first|second|third|fifth|eighth|ninth|twelfth|(?:four|six|seven|ten|eleven|[a-z]{3,5}teen|[a-z]{4,6}tie)th)"
-_COUNT = rf"(?:(?:{_SMALL}|hundred|and)[ -]){{1,6}}"
-_AFTER_COMMA = (  # "two million, five thousand" is one number, and "two million, five million" is a list
-    rf"(?<=rillion),(?= {_COUNT}billion)|(?<=rillion|billion),(?= {_COUNT}million)|(?<=illion),(?= {_COUNT}thousand)"
-    rf"|(?<=ousand|illion),(?= {_SMALL} hundred)(?! {_COUNT}(?:thousand|[a-z]+illion))"
-)
-_ENGLISH = (
-    rf"(?:(?:(?:half|(?:a )?quarter(?: of)?|quarters of) a|a|few|several|couple(?: of)?) {_LARGE}\b"
-    rf"|(?:{_SMALL}|{_LARGE}|{_NTH})\b|{DIGITS}(?:(?: and a half)?[ -]?{SCALE['en']}\b|(?P<bare>)))"
-    rf"(?(bare)|(?:[ -](?:{_SMALL}|{_LARGE}|(?<=ty[ -]){_NTH})\b"
-    rf"|(?<=hundred) and (?:{_SMALL}|{_NTH})\b(?! hundred)|(?<=ousand|illion) and {_SMALL}\b(?![ a-z-]{{0,7}} {_LARGE})"
-    rf"|{_AFTER_COMMA}|(?<=illion) [0-9]{{1,3}}(?= thousand)| point {_SMALL}\b| and a half\b"
-    rf"|[ -](?:dozen|(?:quarter|{_NTH}(?<!second))s|(?<=one[ -])(?:half|quarter|{_NTH}))\b)*+)"
-)
-
-_GERMAN_PART = "zwei|zwo|drei|vier|fünf|sechs?|sieben|sieb(?=z)|acht|neun|zehn|elf|zwölf|zwanzig|hundert|tausend"
-GERMAN_WORD = f"(?:{_GERMAN_PART}|ein(?=und|hundert|tausend))(?:{_GERMAN_PART}|eins?|und|zig|ßig|ssig)*"
-_GERMAN_SCALE = rf"[ -]?{SCALE['de']}\b(?:(?<=tsd|mio|mrd|bio|mia|ill)\.(?!$))?"
-_SEVERAL = "(?:paar|einigen?|mehreren?|vielen?)"
-_GERMAN = (
-    rf"(?:(?:(?:eine[mnr]? )?halben?|eine?r?|anderthalb|eineinhalb|{_SEVERAL}(?: zehn)?){_GERMAN_SCALE}"
-    rf"|(?:{GERMAN_WORD}(?:(?:und)?einhalb|s?te[mnrs]?)?|null|eins|(?:erste|dritte|siebte)[mnrs]?)\b"
-    rf"|{DIGITS}(?:{_GERMAN_SCALE}|(?P<bare>)))"
-    rf"(?(bare)|(?:{_GERMAN_SCALE}|(?<=ion|nen|rde|den|end|ert) {GERMAN_WORD}\b"
-    rf"|(?<=ion|nen|rde|den) [0-9]{{1,3}}(?:\.[0-9]{{3}}\b|(?= {SCALE['de']}\b))"
-    rf"| Komma(?: (?:{GERMAN_WORD}|null|eins)\b)+| (?:Dutzend|\w{{3,12}}tel)\b)*+)"
-)
-
-CHINESE_DIGITS = dict(zip("〇一二三四五六七八九", range(10), strict=True)) | {"零": 0, "两": 2}
-DECIMAL_UNIT = "[万亿度米倍元克吨升秒岁%°]|公[里斤分顷]|[厘毫千][米克升瓦]|个?百分点|小时|[美欧港日]元"
-_DIGIT = f"[{''.join(CHINESE_DIGITS)}]"
-_CHINESE_SCALE = "(?:十(?![字足])|百(?!分[比点之]|货)|千(?![克米瓦卡])|万(?!圣)|亿)"
-_AFTER_SCALE = f"(?<={SCALE['zh']})"
-_CHINESE = (
-    rf"(?:{DIGITS}|{_DIGIT}|{SCALE['zh']}|[几数](?={SCALE['zh']}))"
-    rf"(?:{_CHINESE_SCALE}|(?<=[0-9]) (?=[万亿]|[千百][万亿])|[多余来几](?=[万亿])|(?<=[十0])几"
-    rf"|(?<![0-9])(?!(?<=[万亿千百])[一两](?![十百千万亿元块]|\W|$)){_DIGIT}"  # but 5万一个 is 50,000 each
-    rf"|(?:{_AFTER_SCALE}|(?<=[万亿千百]零))(?:{DIGITS}(?=[万千百])|[0-9]{{1,4}}(?![0-9年月日%]|[.,][0-9]))"
-    rf"|点(?:[0-9]++|{_DIGIT}++)(?={DECIMAL_UNIT}|分|\W|$)"  # but 三点一起去 is "go together at three"
-    rf"|(?:(?<=零)|(?<=[3-9][0-9]))点(?:[0-9]+|{_DIGIT}+)"
-    rf"|分之(?:{DIGITS}|{_DIGIT}|十))*+"
-)
-NUMBER = {"en": f"(?i:{_ENGLISH})", "de": f"(?i:{_GERMAN})", "zh": _CHINESE}
-# Something that every number has, in lower case. It is far quicker to look for than the number itself.
-NUMBER_HINT = {
-    "en": re.compile(rf"[0-9]|\b(?:{_SMALL}|{_LARGE}|{_NTH})\b"),
-    "de": re.compile(rf"[0-9]|illi|\b(?:{_GERMAN_PART}|ein(?:und|hundert|tausend|s\b| uhr)|null|erste|dritte|siebte)"),
-    "zh": re.compile("[0-9〇零二两三四五六七八九十百千万亿]|一(?![个些样起直定般切种下次位只条张件])"),
-}
-
+LONGEST = 200  # characters; anything longer is no number that people write
 _SCALE_WORDS = {
     "zh": re.compile(f" ?({SCALE['zh']})"),
-    "en": re.compile(rf"[ -]?(?<![a-z])({_any_of([*SCALES['en'], *MONEY_SCALES])})\b,?[ -]?(?:and )?"),
-    "de": re.compile(rf"[ -]?(?<![a-zäöüß])({_any_of([*SCALES['de'], *MONEY_SCALES])})\b\.? ?"),
+    "en": re.compile(rf"[ -]?(?<![a-z])({any_word(*SCALES['en'], *MONEY_SCALES)})\b,?[ -]?(?:and )?"),
+    "de": re.compile(rf"[ -]?(?<![a-zäöüß])({any_word(*SCALES['de'], *MONEY_SCALES)})\b\.? ?"),
 }
 _POINT = re.compile("点| point | komma ")
 _HALF = re.compile("(.+?)(?: and a half|(?:und)?einhalb)")
@@ -94,9 +30,9 @@ def value_of(number: str, language: str) -> Decimal | None:
     """The value of what `NUMBER` matched, or None if it has no exact one."""
     if len(number) > LONGEST:
         return None
-    counts, powers = _split(number, language)
     if _POINT.search(number.lower()):  # the decimals belong to all that comes before them: 三十六点五万
         return _with_decimals(number.lower(), language)
+    counts, powers = _split(number, language)
     terms: list[tuple[Decimal, int]] = []  # to be added up, each with its power of ten, the largest first
     for count, power in zip(counts, [*powers, 0], strict=True):
         value = _count(count, language) if count else Decimal(0)
@@ -160,4 +96,4 @@ def _count(text: str, language: str) -> Decimal | None:
 
 
 def is_ordinal(number: str, language: str) -> bool:
-    return language != "zh" and bool(re.search(f"(?:{_NTH}|te[mnrs]?)$", number.lower()))
+    return language != "zh" and bool(re.search(f"(?:{NTH}|te[mnrs]?)$", number.lower()))

@@ -12,7 +12,8 @@ from typing import Literal
 from mt.languages import HAN, LATIN, Direction
 from mt.text.codes import END, START
 from mt.text.notation import CURRENCIES, MONEY_SCALES, Currency, read_digits
-from mt.text.number_words import DIGITS, NUMBER, NUMBER_HINT, last_scales, value_of
+from mt.text.number_patterns import DIGITS, NUMBER, NUMBER_HINT, any_word, either
+from mt.text.number_words import last_scales, value_of
 from mt.text.times import TIME, Time, read_time
 
 
@@ -23,7 +24,7 @@ class Quantity:
     kind: Literal["number", "percent", "discount", "time", "vague"]
     value: Decimal | None = None  # without its sign. None for digits that are no number, such as 04.03.2026
     time: Time | None = None
-    number: str = ""  # as it was written, without the parts below
+    number: str = ""  # as it was written, without the parts below. Empty for 三成 and 八折
     sign: str = ""
     before: str = ""  # a symbol that we have no name for, such as § or R$
     after: str = ""  # likewise, or °C
@@ -60,31 +61,19 @@ class QuantityReader:
 
     def __init__(self, language: str, words: bool) -> None:
         self.language, self.words = language, words
-        self._currencies = _BY_SIGN | {name: currency for currency in CURRENCIES for name in self._names(currency)}
-        names = "|".join(sorted(self._currencies.keys() - _BY_SIGN.keys(), key=len, reverse=True)) or "(?!)"
-        digits = rf"{DIGITS}(?::[0-9]{{1,2}}(?![0-9]))*"
-        number = rf"(?=[0-9]+:[0-9]){digits}|{NUMBER[language]}" if self.words else digits
-        chinese = self.words and language == "zh"
-        # In 港币500元 the name comes first, and the 元 says nothing more.
-        named_first = rf"|(?=.[币金]|..币)(?:{names})" if chinese else ""
-        name_last = f"(?:元(?=人民币|[港台新日韩澳加纽美]))?(?:{names}){_NOT_MONEY}" if chinese else f"(?:{names}){END}"
-        amount = (
-            rf"(?:{_SIGN}(?=[0-9]|{_BEFORE}|(?<=[下负]).)|{START}|(?={_SYMBOL})|(?=[{HAN}]))"
-            rf"(?:(?P<percent>百分之)|(?P<before>{_BEFORE}{named_first}) ?(?![{LATIN}]))?"
-            rf"(?P<number>(?:{number})(?(before)(?:(?<=[0-9]) ?{_SHORT_SCALE})?))(?:[,.][-–](?!\w))?"
-            rf"(?:(?P<over>[多余])?(?P<after> ?(?:{_AFTER}|{name_last})))?"
+        names = _currency_names(language) if words else {}
+        self._currencies = _BY_SIGN | names
+        is_chinese = words and language == "zh"
+        amount = _amount_pattern(
+            NUMBER[language] if words else DIGITS, any_word(*names) if names else "(?!)", is_chinese
         )
+        forms = [rf"(?P<time>(?:{START}|(?=[{HAN}]))(?<![0-9][.,:]){TIME[language]})"] if words else []
+        if is_chinese:
+            forms.append(f"(?<![0-9.一二两三四五六七八九十第]){either(*_CHINESE_FORMS)}")
         self._amount = re.compile(amount)
-        self._hint = NUMBER_HINT[language] if self.words else re.compile("[0-9]")
-        self._lead = 6 if chinese else 16  # the most that a quantity has before its hint: "a quarter of a million"
-        forms = [rf"(?P<time>(?:{START}|(?=[{HAN}]))(?<![0-9][.,:]){TIME[language]})"] if self.words else []
-        forms += [f"(?<![0-9.一二两三四五六七八九十第])(?:{'|'.join(_CHINESE_FORMS)})"] if chinese else []
-        self._pattern = re.compile(f"(?! )(?!(?<=[a-z])[a-z])(?:{'|'.join([*forms, amount])})")
-
-    def _names(self, currency: Currency) -> list[str]:
-        """Words such as "dollars" and "pounds" are left to the model, which can tell money from weight."""
-        names = currency.names[self.language] if self.words else ()
-        return [name for name in names if self.language == "zh" or "$" not in currency.signs]
+        self._pattern = re.compile(f"(?! )(?!(?<=[a-z])[a-z]){either(*forms, amount)}")  # never inside a word
+        self._hint = NUMBER_HINT[language] if words else re.compile("[0-9]")
+        self._lead = 6 if is_chinese else 16  # the most that a quantity has before its hint: "a quarter of a million"
 
     def __call__(self, text: str) -> list[Quantity]:
         found, position, lowered = [], 0, text.replace("İ", "I").lower()  # a lower-case İ is two characters
@@ -123,15 +112,20 @@ class QuantityReader:
             found.kind = "vague"
         # Where both ends name a currency, the more exact one counts: $5 CAD, 港币500元, 500元港币.
         first, last = before.replace(" ", ""), after.strip()
-        last = last if last in self._currencies else last.removeprefix("元")
-        found.currency = self._currencies.get(first if first and (last in ("", "元") or first != "$") else last)
+        if last not in self._currencies:
+            last = last.removeprefix("元")
+        is_last_more_exact = not first or (first == "$" and last not in ("", "元"))
+        found.currency = self._currencies.get(last if is_last_more_exact else first)
         if not found.currency:
-            found.before, found.after = match.string[match.start("before") : match.start("number")], after
-            found.before = found.before if before else ""
+            found.before = match.string[match.start("before") : match.start("number")] if before else ""
+            found.after = after
         return found
 
     def _share(self, first: Quantity, second: Quantity, text: str, in_range: bool) -> bool:
-        """If the two are a range such as "$2-3 billion", give each the scale and currency. Returns whether they are."""
+        """If the two are a range such as "$2-3 billion", give each the scale and currency. Returns whether they are.
+
+        `in_range` says that the second has just been given its scale so, as the 3 has in "2, 3 or 4 million".
+        """
         link = text[first.end : second.start]
         if len(link) > 6 or first.kind != "number" or not first.value or second.value is None:
             return False
@@ -143,8 +137,8 @@ class QuantityReader:
         is_list = in_range and link in (", ", "、")
         if not (_LINK.fullmatch(link) or is_pair or is_change or is_list):
             return False
-        if second.kind != "number":  # 三到五成
-            if not second.number:
+        if second.kind != "number":
+            if not second.number:  # 三到五成
                 first.kind = second.kind = "vague"
             return False
         # "2 to 3 million" shares its scale, and "500 to 3 million" does not. A fall is taken to be a moderate one.
@@ -158,6 +152,27 @@ class QuantityReader:
                     second.currency = first.currency
                 return True
         return False
+
+
+def _currency_names(language: str) -> dict[str, Currency]:
+    """English and German words for plain dollars are left to the model, which knows them."""
+    known = (currency for currency in CURRENCIES if language == "zh" or "$" not in currency.signs)
+    return {name: currency for currency in known for name in currency.names[language]}
+
+
+def _amount_pattern(number: str, currency_name: str, is_chinese: bool) -> str:
+    before, after = _BEFORE, f"{_AFTER}|{currency_name}{END}"
+    if is_chinese:  # in 港币500元 and 500元港币, the 元 says nothing
+        before = f"{_BEFORE}|(?=.[币金]|..币){currency_name}"
+        after = f"{_AFTER}|(?:元(?=人民币|[港台新日韩澳加纽美]))?{currency_name}{_NOT_MONEY}"
+    with_colon = rf"{DIGITS}(?::[0-9]{{1,2}}(?![0-9]))+"  # a score such as 3:1, which is copied
+    return (
+        rf"(?:{_SIGN}(?=[0-9]|{_BEFORE}|(?<=[下负]).)|{START}|(?={_SYMBOL})|(?=[{HAN}]))"
+        rf"(?:(?P<percent>百分之)|(?P<before>{before}) ?(?![{LATIN}]))?"
+        rf"(?P<number>(?:{with_colon}|{number})(?(before)(?:(?<=[0-9]) ?{_SHORT_SCALE})?))"
+        r"(?:[,.][-–](?!\w))?"  # 5,- €
+        rf"(?:(?P<over>[多余])?(?P<after> ?(?:{after})))?"
+    )
 
 
 def knows_words(direction: Direction) -> bool:

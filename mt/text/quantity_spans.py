@@ -6,15 +6,9 @@ from decimal import Decimal
 
 from mt.languages import Direction
 from mt.text.masking import Span
-from mt.text.notation import (
-    read_digits,
-    separators,
-    write_digits,
-    write_money,
-    write_ordinal,
-    write_value,
-)
-from mt.text.number_words import CHINESE_DIGITS, is_ordinal
+from mt.text.notation import read_digits, separators, write_digits, write_money, write_ordinal, write_value
+from mt.text.number_patterns import CHINESE_DIGITS
+from mt.text.number_words import is_ordinal
 from mt.text.quantities import Quantity, QuantityReader, is_digits, knows_words
 from mt.text.times import GERMAN_DATE, Time, write_time
 
@@ -22,7 +16,7 @@ _OVER = {"en": "over {}", "de": "über {}"}
 _DISCOUNT = {"en": "{}% off", "de": "{}% Rabatt"}
 _ALREADY_ROUGH = re.compile("(?:超过|多于|高于|[逾近约])了?$")
 
-# A decade is rightly written with other digits, or with none. So are a month and an hour, where we cannot read them.
+# A decade is rightly written with other digits, or with none. A month or an hour may become a word.
 _DECADE = re.compile(r"年代|世纪.{1,4}年代|(?<=0)(?:'?s|er)\b")
 _CALENDAR = re.compile(r"月|世纪|点| ?(?:[ap]\.?m\b|o'clock|Uhr\b)", re.IGNORECASE)
 # A single Chinese numeral is as often part of a word (三明治, 十分) as a count, which has a measure word after it.

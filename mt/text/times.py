@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from mt.text.number_words import DECIMAL_UNIT, GERMAN_WORD, value_of
+from mt.text.number_patterns import DECIMAL_UNIT, GERMAN_WORD
+from mt.text.number_words import value_of
 
 
 class Time(NamedTuple):
@@ -50,27 +51,27 @@ _ZH_OFFSET = f"(?P<side>差)(?P<offset>一刻|{_ZH_COUNT}(?=分))分?钟?"
 
 _FORMS = {
     "en": (
-        rf"{_COLON}(?:{_EN_MARK})?",
-        rf"{_POINT}(?={_UNTIL}(?: ?[ap]\.?m\b| o.clock))(?:{_EN_MARK})?",
+        rf"{_COLON}(?:{_EN_MARK})?",  # 5:30 pm
+        rf"{_POINT}(?={_UNTIL}(?: ?[ap]\.?m\b| o.clock))(?:{_EN_MARK})?",  # 5.30 pm
         rf"(?:a (?=quarter))?(?P<offset>half|quarter|{_EN_MINUTE}|five|[0-9]{{1,2}}(?= minutes))(?: minutes)?[ -]"
-        rf"(?P<side>past|(?<=uarter |inutes )(?:to|after))[ -]{_EN_HOUR}\b(?:{_EN_MARK})?",
-        rf"{_EN_HOUR}(?:[ -](?P<minute>{_EN_MINUTE}))?{_EN_MARK}",
-        rf"(?<=\bat ){_EN_HOUR}[ -](?P<minute>{_EN_MINUTE})",
+        rf"(?P<side>past|(?<=uarter |inutes )(?:to|after))[ -]{_EN_HOUR}\b(?:{_EN_MARK})?",  # "five to ten" is a range
+        rf"{_EN_HOUR}(?:[ -](?P<minute>{_EN_MINUTE}))?{_EN_MARK}",  # five o'clock
+        rf"(?<=\bat ){_EN_HOUR}[ -](?P<minute>{_EN_MINUTE})",  # at five thirty
     ),
     "de": (
-        f"{_COLON}{_DE_MARK}",
-        rf"{_POINT}(?={_UNTIL} ?Uhr\b){_DE_MARK}",
-        rf"(?:{_DE_OFFSET})?(?P<part>halb|drei ?viertel|(?<=um )viertel) {_DE_HOUR}{_NO_NOUN}{_DE_MARK}",
-        f"{_DE_OFFSET}{_DE_HOUR}{_NO_NOUN}{_DE_MARK}",
-        rf"{_DE_HOUR} Uhr\b(?: (?P<minute>{_MINUTE}|{GERMAN_WORD})\b(?![.,][0-9]){_NO_NOUN})?{_DE_MARK}",
+        f"{_COLON}{_DE_MARK}",  # 17:30 Uhr
+        rf"{_POINT}(?={_UNTIL} ?Uhr\b){_DE_MARK}",  # 17.30 Uhr
+        rf"(?:{_DE_OFFSET})?(?P<part>halb|drei ?viertel|(?<=um )viertel) {_DE_HOUR}{_NO_NOUN}{_DE_MARK}",  # halb sechs
+        f"{_DE_OFFSET}{_DE_HOUR}{_NO_NOUN}{_DE_MARK}",  # zehn nach fünf
+        rf"{_DE_HOUR} Uhr\b(?: (?P<minute>{_MINUTE}|{GERMAN_WORD})\b(?![.,][0-9]){_NO_NOUN})?{_DE_MARK}",  # 5 Uhr 30
     ),
     "zh": (
-        f"(?:{_ZH_HALF})?{_COLON}",
-        f"(?:{_ZH_HALF})?{_ZH_HOUR}{_ZH_OFFSET}",
-        f"(?:{_ZH_HALF})?{_ZH_OFFSET}{_ZH_HOUR}",
-        f"(?:{_ZH_HALF})?(?!(?<=[这那有同])一点){_ZH_HOUR}{_ZH_MINUTES}",
-        f"{_ZH_HALF}{_ZH_HOUR}[钟整]?",
-        f"{_ZH_HOUR}(?:钟|整(?![理个]))",
+        f"(?:{_ZH_HALF})?{_COLON}",  # 下午5:30
+        f"(?:{_ZH_HALF})?{_ZH_HOUR}{_ZH_OFFSET}",  # 六点差十分
+        f"(?:{_ZH_HALF})?{_ZH_OFFSET}{_ZH_HOUR}",  # 差十分六点
+        f"(?:{_ZH_HALF})?(?!(?<=[这那有同])一点){_ZH_HOUR}{_ZH_MINUTES}",  # 五点半, but not 这一点十分重要
+        f"{_ZH_HALF}{_ZH_HOUR}[钟整]?",  # 下午五点. Alone, 五点 may be "five points"
+        f"{_ZH_HOUR}(?:钟|整(?![理个]))",  # 五点钟
     ),
 }
 _PATTERNS = {language: [re.compile(form, re.IGNORECASE) for form in forms] for language, forms in _FORMS.items()}

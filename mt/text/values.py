@@ -4,7 +4,8 @@ import re
 from decimal import Decimal
 
 from mt.languages import Direction
-from mt.text.number_words import GERMAN_WORD, SCALE, value_of
+from mt.text.number_patterns import GERMAN_WORD, SCALE
+from mt.text.number_words import value_of
 from mt.text.quantities import QuantityReader, knows_words
 from mt.text.times import Time
 

@@ -13,6 +13,7 @@ from mt.languages import HAN, KANA, is_unspaced
 
 NARROWEST, WIDEST = 20, 160  # columns, between which people wrap text
 FULL = 0.8  # of the widest line nearby: text from a PDF has proportional letters
+FULL_CHINESE = 0.95  # its characters are all of one width, and a line may end after any of them
 NEARBY = 10  # lines before and after
 FEW_LINES = 8  # between blank lines, this many may also have been broken by hand, at any width
 
@@ -79,12 +80,11 @@ def find_paragraphs(rows: Sequence[Row], language: str) -> Iterator[range]:
 
 
 def _is_full(rows: Sequence[Row], at: int) -> bool:
-    nearby, next_word = rows[max(0, at - NEARBY) : at + NEARBY + 1], next(_UNBREAKABLE.finditer(rows[at + 1].text))[0]
-    widest, longest = max(row.width for row in nearby), max(row.length for row in nearby)
-    room = len(next_word.strip()) + 1
-    return NARROWEST <= widest <= WIDEST and (
-        rows[at].width + room > FULL * widest or rows[at].length + room > FULL * longest
-    )
+    row, nearby = rows[at], rows[max(0, at - NEARBY) : at + NEARBY + 1]
+    widest, longest = max(other.width for other in nearby), max(other.length for other in nearby)
+    room = len(next(_UNBREAKABLE.finditer(rows[at + 1].text))[0].strip()) + 1
+    full = FULL_CHINESE if row.width > row.length else FULL
+    return NARROWEST <= widest <= WIDEST and (row.width + room > full * widest or row.length + room > full * longest)
 
 
 def _is_broken_by_hand(text: str, following: str) -> bool:
@@ -104,7 +104,8 @@ def _is_paragraph(rows: Sequence[Row], language: str, is_alone: bool) -> bool:
         return True
     is_closed = ends_sentence(texts[-1])
     if is_unspaced(language):
-        return is_closed and bool(open_breaks) and rows[0].width >= 24
+        narrowest = 24 if is_alone else 36  # a file of subtitles has many short lines of nearly one length
+        return is_closed and bool(open_breaks) and rows[0].width >= narrowest
     if texts[0][0].islower() and not (is_closed and is_alone):
         return False
     signs = sum(
