@@ -124,6 +124,8 @@ def test_a_short_translation_still_fills_every_line():
         ("en-de", "The shop is closed today.\nCome back on Monday.\nBring the receipt."),
         ("en-de", "The government resigns after the vote\nIt was no surprise."),
         ("en-de", "my laptop will not turn on\nhello how are you\nthe bill please"),
+        ("en-de", "Six little things to annoy your colleagues with\nThe first is noise."),
+        ("en-de", "Joy flows through me like a river clear,\nBringing bliss to my soul to hear."),
         ("en-de", "Shopping list\nmilk\neggs"),
         ("en-de", "Name: Tom Weber of the old town\naddress: the old mill."),
         ("en-de", "# Why you should not sign the\ncontract is told below."),

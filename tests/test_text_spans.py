@@ -85,3 +85,8 @@ def test_passes_hold_what_the_model_read_and_wrote():
     )
     assert [(one.source, one.output.text) for one in whole.passes] == [("See DNA", "Sieh DNA")]
     assert [one.source for one in parts.passes] == ["Go to", "now"]
+
+
+@pytest.mark.parametrize("part", ["`code` ", "\u0323\u0301", "[a](b) ", "9"])
+def test_a_very_long_repetition_comes_through(part):
+    assert pretend("en-de", "Go " + part * 3000, lambda text: [text + " so"])[0].count(part.strip()[-1]) >= 2999

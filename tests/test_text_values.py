@@ -2,6 +2,7 @@
 
 import random
 import re
+import sys
 from decimal import Decimal
 
 import cn2an
@@ -9,6 +10,10 @@ import pytest
 from babel.numbers import format_decimal, parse_decimal
 from num2words import num2words
 from text_helpers import SETTINGS, bracketed, pipeline, pretend
+
+from mt.data.normalise import import_or_warn
+from mt.text.notation import separators
+from mt.text.number_words import value_of
 
 DIRECTIONS = ["zh-en", "en-zh", "de-en", "en-de"]
 SENTENCES = {"zh": "那里有{}个人。", "en": "There are {} people here.", "de": "Hier sind {} Leute."}
@@ -218,3 +223,19 @@ def test_a_small_number_in_words_is_given_up_before_the_sentence_is_cut():
 )
 def test_what_has_no_exact_value_is_left_alone(direction, text):
     assert pretend(direction, text)[1] == [text]
+
+
+def test_a_host_without_the_number_libraries_still_translates(monkeypatch):
+    caches = (import_or_warn, separators, value_of)
+    for name in ("text_to_num", "babel"):
+        monkeypatch.setitem(sys.modules, name, None)
+    try:
+        for function in caches:
+            function.cache_clear()
+        with pytest.warns(UserWarning, match="pip install text2num"):
+            assert pretend("en-de", "forty-five for 1,250.5 million")[0] == "[forty-five for 1.250,5 Millionen]"
+        with pytest.warns(UserWarning, match="pip install babel"):
+            assert pretend("en-fr", "It is 1,250.5")[0] == "[It is 1,250.5]"
+    finally:
+        for function in caches:
+            function.cache_clear()

@@ -70,7 +70,7 @@ class Terms:
         self._as_written = dict(glossary)
         self._any_case = {term.casefold(): output for term, output in glossary.items() if term == term.lower()}
         self._shouted = {term.casefold(): output for term, output in glossary.items()}
-        lengths = defaultdict(set)
+        lengths: dict[str, set[int]] = defaultdict(set)
         for term in glossary:
             lengths[term.casefold()[0]] |= {len(term), len(term.casefold())}  # ß may be written as SS
         self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from mt.languages import HAN, LETTER, Direction, is_unspaced
 from mt.text.number_words import value_of
 from mt.text.times import GERMAN_DATE
-from mt.text.wrapping import NEARBY, Row, ends_sentence, find_paragraphs, unwrap_lines, width_of, wrap_lines
+from mt.text.wrapping import SHORT_TEXT, Row, ends_sentence, find_paragraphs, unwrap_lines, width_of, wrap_lines
 
 LONGEST_CODE_BLOCK = 2000  # lines
 LONGEST_RUN = 1000  # lines without a blank one that are held at once, to look for paragraphs
@@ -89,7 +89,9 @@ class Layout:
             in_list = "、" in text[:8] and bool(run[-1][1].around[0].strip())
             if len(run) > LONGEST_RUN:  # the lines that are kept must not look like a short text of their own
                 ends = (
-                    at for at in range(len(run) - 4 * NEARBY, len(run) // 2, -1) if ends_sentence(run[at][0].strip())
+                    at
+                    for at in range(len(run) - 2 * SHORT_TEXT, len(run) // 2, -1)
+                    if ends_sentence(run[at][0].strip())
                 )
                 cut = next(ends, len(run) // 2) + 1
                 yield from self._paragraphs(run[:cut])

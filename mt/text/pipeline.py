@@ -132,7 +132,7 @@ class TextPipeline:
         """Put the translation of each link's label into its span. Returns the passes that it took for each sentence."""
         labels = {span.label.strip() for found in spans.values() for span in found} - {""}
         results = self._search(labels, replace(settings, n_best=1), terms) if labels else {}
-        passes = defaultdict(list)
+        passes: dict[str, list[Pass]] = defaultdict(list)
         for sentence, found in spans.items() if labels else ():
             for at, span in enumerate(found):
                 if label := span.label.strip():

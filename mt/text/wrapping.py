@@ -15,6 +15,7 @@ NARROWEST, WIDEST = 20, 160  # columns, between which people wrap text
 FULL = 0.8  # of the widest line nearby: text from a PDF has proportional letters
 FULL_CHINESE = 0.95  # its characters are all of one width, and a line may end after any of them
 NEARBY = 10  # lines before and after
+SHORT_TEXT = 20  # lines. A longer run without a blank line may be a corpus, and needs more evidence
 FEW_LINES = 8  # between blank lines, this many may also have been broken by hand, at any width
 
 _WIDE = re.compile(f"[{HAN}{KANA}\u3000-\u303f\uff00-\uff60]")
@@ -25,6 +26,11 @@ _NEEDS_MORE = re.compile(  # words that no sentence or title ends with
     r"|zu[mr]|am)|\b(?:de[mnrs]|die|das|k?eine?[mnrs]?|im|am|zu[mr]) [a-zäöüß]+e[mnrs]?|[^\W\d]-)$"
 )
 _SENTENCE_STARTS = re.compile(r"[a-zäöüß]{2}[.!?] [A-ZÄÖÜ]")
+_AFTER_CLAUSE = re.compile(f"[，；,;～—]$|[{HAN}] [{HAN}]")  # subtitles have a space in place of a comma
+_OPENER = re.compile(  # words that have a capital only at the start of a sentence
+    r"(?:The|This|That|There|It|He|She|We|They|You|What|How|Why|But|And|If|Der|Die|Das|Ich|Er|Es|Wir|Was|Aber|Und)\b"
+    r"(?!\.|-| [A-Z]\w+ [A-Z])"
+)
 _UNBREAKABLE = re.compile(
     rf"[“‘（《「]*(?:[{HAN}{KANA}]|(?:`[^`]{{1,200}}`|<[^<>]{{1,200}}>|\{{[^{{}}]{{1,200}}\}}|[^ {HAN}{KANA}])+)"
     r"[，。、；：！？”’）》」%]*(?: (?:[-*+#>]+|\d{1,3}[.)])(?= ))* *"  # no line may begin like an item of a list
@@ -56,15 +62,17 @@ def find_paragraphs(rows: Sequence[Row], language: str) -> Iterator[range]:
     if not any(is_open):
         return
     is_full = [rows[at + 1].follows and _is_full(rows, at) for at in breaks]
+    is_short = len(rows) <= SHORT_TEXT
 
     def is_in_wrapped_text(at: int) -> bool:
         nearby = [other for other in breaks[max(0, at - NEARBY) : at + NEARBY + 1] if rows[other + 1].follows]
         wrapped = sum(is_open[other] and is_full[other] for other in nearby)
         ragged = sum(is_open[other] and not is_full[other] for other in nearby)
-        is_short = len(rows) <= 2 * NEARBY
         return wrapped >= (0.3 if is_short else 0.5) * len(nearby) and ragged <= (0.5 if is_short else 0.2) * wrapped
 
     def is_joined(at: int) -> bool:
+        if is_open[at] and _OPENER.match(rows[at + 1].text):  # after a title
+            return False
         if is_full[at] and is_in_wrapped_text(at):
             return True
         is_by_hand = len(rows) <= FEW_LINES and is_open[at] and _is_broken_by_hand(rows[at].text, rows[at + 1].text)
@@ -74,7 +82,7 @@ def find_paragraphs(rows: Sequence[Row], language: str) -> Iterator[range]:
     for at in range(len(rows)):
         if at in breaks and is_joined(at):
             continue
-        if at > first and _is_paragraph(rows[first : at + 1], language, is_alone=len(rows) <= 2 * NEARBY):
+        if at > first and _is_paragraph(rows[first : at + 1], language, is_short):
             yield range(first, at + 1)
         first = at + 1
 
@@ -96,7 +104,7 @@ def _needs_more(text: str) -> bool:
     return bool(_NEEDS_MORE.search(text, max(0, len(text) - 40)))
 
 
-def _is_paragraph(rows: Sequence[Row], language: str, is_alone: bool) -> bool:
+def _is_paragraph(rows: Sequence[Row], language: str, is_short: bool) -> bool:
     """Whether it starts and ends as prose does, and some sentence plainly runs on from one line to the next."""
     texts = [row.text for row in rows]
     open_breaks = [(text, row) for text, row in zip(texts, rows[1:], strict=False) if not ends_sentence(text)]
@@ -104,17 +112,18 @@ def _is_paragraph(rows: Sequence[Row], language: str, is_alone: bool) -> bool:
         return True
     is_closed = ends_sentence(texts[-1])
     if is_unspaced(language):
-        narrowest = 24 if is_alone else 36  # a file of subtitles has many short lines of nearly one length
-        return is_closed and bool(open_breaks) and rows[0].width >= narrowest
-    if texts[0][0].islower() and not (is_closed and is_alone):
+        if all(_AFTER_CLAUSE.search(text) for text, _ in open_breaks):  # these lines can be translated as they are
+            return False
+        narrowest = 24 if is_short else 36  # a file of subtitles has many short lines of nearly one length
+        return is_closed and rows[0].width >= narrowest
+    if texts[0][0].islower() and not (is_closed and is_short):
         return False
     signs = sum(
-        row.text[0].islower() or text[-1] == "," or _needs_more(text) or bool(_SENTENCE_STARTS.search(text))
-        for text, row in open_breaks
+        row.text[0].islower() or _needs_more(text) or bool(_SENTENCE_STARTS.search(text)) for text, row in open_breaks
     )
-    if is_alone and is_closed and len(texts[-2]) >= max(40, 2.5 * len(texts[-1])) and not ends_sentence(texts[-2]):
+    if is_short and is_closed and len(texts[-2]) >= max(40, 2.5 * len(texts[-1])) and not ends_sentence(texts[-2]):
         return True  # no title is so much longer than its text
-    return signs > 0 and (is_closed or (is_alone and signs == len(open_breaks)))
+    return signs > 0 and (is_closed or (is_short and signs == len(open_breaks)))
 
 
 def unwrap_lines(texts: Sequence[str], language: str, is_word: Callable[[str], bool]) -> str:
