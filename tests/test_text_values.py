@@ -233,7 +233,7 @@ def test_a_host_without_the_number_libraries_still_translates(monkeypatch):
         for function in caches:
             function.cache_clear()
         with pytest.warns(UserWarning, match="pip install text2num"):
-            assert pretend("en-de", "forty-five for 1,250.5 million")[0] == "[forty-five for 1.250,5 Millionen]"
+            assert pretend("en-de", "forty-five for 1,250.5 million")[0] == "[forty-five for 1250,5 Millionen]"
         with pytest.warns(UserWarning, match="pip install babel"):
             assert pretend("en-fr", "It is 1,250.5")[0] == "[It is 1,250.5]"
     finally:

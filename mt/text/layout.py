@@ -88,12 +88,8 @@ class Layout:
             run.append((text, self._line(text, in_list)))
             in_list = "、" in text[:8] and bool(run[-1][1].around[0].strip())
             if len(run) > LONGEST_RUN:  # the lines that are kept must not look like a short text of their own
-                ends = (
-                    at
-                    for at in range(len(run) - 2 * SHORT_TEXT, len(run) // 2, -1)
-                    if ends_sentence(run[at][0].strip())
-                )
-                cut = next(ends, len(run) // 2) + 1
+                places = range(len(run) - 2 * SHORT_TEXT, len(run) // 2, -1)
+                cut = 1 + next((at for at in places if ends_sentence(run[at][0].strip())), len(run) // 2)
                 yield from self._paragraphs(run[:cut])
                 run = run[cut:]
         yield from self._paragraphs(run)
