@@ -6,9 +6,11 @@ The two take turns, so that a machine's changing load falls on both. Figures are
 """
 
 import argparse
+import random
 import tempfile
 import time
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -35,9 +37,12 @@ def ours(translator: Translator, sentences: list[str], beam_size: int) -> dict:
 
 def race(options: argparse.Namespace, exported: Path, size: int) -> None:
     direction, cores = options.direction, torch.get_num_threads()
-    test = read_test_set(options.data, direction, ReadOptions())
-    distinct = dict(zip(test.sources, zip(*test.references, strict=True), strict=True))
-    sources, references = list(distinct)[: options.limit], list(distinct.values())[: options.limit]
+    tests = [read_test_set(name, direction, ReadOptions()) for name in options.data]
+    distinct = {}
+    for test in tests:
+        distinct |= islice(zip(test.sources, test.references_by_row(), strict=True), options.limit)
+    sources = random.Random(0).sample(list(distinct), len(distinct))  # so that the first rows are of every set
+    references = [distinct[source] for source in sources]
     translator = Translator.load(direction, options.model, options.device)
     plain = [ordinary(text, direction.source, simplified=True) for text in sources]  # a gift, not timed
     plain = [with_marks(text, translator.model.info.marks.get(direction.source)) for text in plain]
@@ -63,7 +68,7 @@ def race(options: argparse.Namespace, exported: Path, size: int) -> None:
     other_single = min(timing["seconds"] for timing in theirs(plain[:40], (1, 1, 0), (1, cores, 0)))
     ratios = sorted(second["seconds"] / first["seconds"] for first, second in zip(own, other, strict=True))
 
-    print(f"{direction}, {len(sources):,} distinct rows of {test.name}, beam {size}")
+    print(f"{direction}, {len(sources):,} distinct rows of {' and '.join(test.name for test in tests)}, beam {size}")
     report("transformer-mt", own, f"one sentence {1000 * own_single:.1f} ms")
     report("CTranslate2", other, f"one sentence {1000 * other_single:.1f} ms  workers, threads, batch: {best}")
     print(f"  {median(ratios):.2f} times as fast ({ratios[0]:.2f} to {ratios[-1]:.2f})")
@@ -77,12 +82,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--direction", type=Direction.parse, required=True)
-    add("--data", required=True)
+    add("--data", nargs="+", required=True)
     add("--model", default="bundled")
     add("--beam-size", type=int, nargs="+", default=[4])
     add("--patience", type=float, default=1, help="CTranslate2's; 1 is its default, and its fastest")
     add("--exact", action="store_true", help="also time ours without pruning, and in float32")
-    add("--limit", type=int)
+    add("--limit", type=int, help="rows of each set")
     add("--tune-on", type=int, default=400, help="rows on which CTranslate2's best setting is found")
     add("--rounds", type=int, default=5)
     add("--device", default="cpu", choices=["cpu", "cuda"])

@@ -16,7 +16,14 @@ def eole(*arguments: str) -> str:
 
 
 def main(
-    shape: dict, steps: int, batch_tokens: int, learning_rate: float, dropout: float, mixed: bool, **job: object
+    shape: dict,
+    steps: int,
+    batch_tokens: int,
+    learning_rate: float,
+    dropout: float,
+    mixed: bool,
+    bfloat16: bool,
+    **job: object,
 ) -> dict:
     model = {
         "architecture": "transformer",
@@ -39,8 +46,8 @@ def main(
         "normalization": "tokens",
         "bucket_size": 32768,
         "num_workers": 0,
-        "compute_dtype": "bf16",
-        "use_amp": mixed,  # otherwise the weights are bfloat16 too
+        "compute_dtype": "bf16" if bfloat16 else "fp32",
+        "use_amp": mixed and bfloat16,  # otherwise the weights are bfloat16 too
         "optim": "adamw",
         "adam_beta2": 0.98,
         "weight_decay": 0.1,

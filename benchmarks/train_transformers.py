@@ -1,4 +1,4 @@
-"""transformers' side of training.py and gpu.py: a bare loop with length-sorted batches, bfloat16 and fused AdamW."""
+"""transformers' side of training.py and gpu.py: a bare loop with length-sorted batches and fused AdamW."""
 
 import json
 import random
@@ -37,7 +37,12 @@ def make_model(shape: dict, vocab_size: int, dropout: float) -> transformers.Pre
 
 
 def train(
-    model: transformers.PreTrainedModel, pairs: list, steps: int, batch_tokens: int, learning_rate: float
+    model: transformers.PreTrainedModel,
+    pairs: list,
+    steps: int,
+    batch_tokens: int,
+    learning_rate: float,
+    bfloat16: bool = True,
 ) -> float:
     """Returns the target tokens a second, after the first quarter of the steps."""
     optimiser = torch.optim.AdamW(model.parameters(), learning_rate, (0.9, 0.98), weight_decay=0.1, fused=True)
@@ -47,7 +52,7 @@ def train(
         waiting = waiting or batches(pairs, batch_tokens)
         sources, targets = zip(*waiting.pop(), strict=True)
         source, labels = padded(sources, PAD, device), padded(targets, -100, device)
-        with torch.autocast(device, torch.bfloat16):
+        with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
             shifted = model.prepare_decoder_input_ids_from_labels(labels)
             logits = model(source, source != PAD, decoder_input_ids=shifted, use_cache=False).logits
             loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), label_smoothing=0.1)
@@ -63,7 +68,9 @@ def train(
     return tokens / (time.perf_counter() - started)
 
 
-def main(shape: dict, steps: int, batch_tokens: int, learning_rate: float, dropout: float, translate: bool) -> dict:
+def main(
+    shape: dict, steps: int, batch_tokens: int, learning_rate: float, dropout: float, translate: bool, bfloat16: bool
+) -> dict:
     started = time.perf_counter()
     random.seed(1)
     torch.manual_seed(1)
@@ -76,7 +83,7 @@ def main(shape: dict, steps: int, batch_tokens: int, learning_rate: float, dropo
 
     model = make_model(shape, len(pieces), dropout).train()
     pairs = list(zip(read("train.source"), read("train.target"), strict=True))
-    result = {"tokens_per_second": train(model, pairs, steps, batch_tokens, learning_rate)}
+    result = {"tokens_per_second": train(model, pairs, steps, batch_tokens, learning_rate, bfloat16)}
     result["seconds"] = time.perf_counter() - started
     if translate:
         sources, lines = read("valid.source"), []

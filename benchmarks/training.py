@@ -15,9 +15,11 @@ from pathlib import Path
 
 import numpy as np
 import peers
+import torch
 
 from mt.data.prepare import DataSettings, prepare
 from mt.data.store import Store
+from mt.devices import fastest_float
 from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
 from mt.model.config import SIZES
@@ -58,11 +60,14 @@ def ours(store: Store, folder: Path, *options: object) -> tuple[float, list[dict
 def theirs(name: str, folder: Path, steps: int, dropout: float, learning_rate: float, translate: bool) -> dict:
     script, settings = PEERS[name]
     shared = {"shape": asdict(SIZES["small"]), "batch_tokens": Recipe().batch_tokens, "translate": translate}
+    shared["bfloat16"] = fastest_float(torch.device("cpu")) == torch.bfloat16  # emulated, it is slower than float32
     return peers.run(script, folder, steps=steps, dropout=dropout, learning_rate=learning_rate, **shared, **settings)
 
 
 def speed(store: Store, folder: Path, options: argparse.Namespace) -> None:
-    _, rows = ours(store, folder, "--max-steps", 3 * options.steps, "--validate-every", 10**6, "--dropout", 0.1)
+    _, rows = ours(
+        store, folder, "--max-steps", 3 * options.steps, "--validate-every", 10**6, "--dropout", 0.1, "--size", "small"
+    )
     own = float(rows[-1]["tokens_per_second"])
     print(f"transformer-mt: {own:,.0f} target tokens/s", flush=True)
     for name in options.peers:
