@@ -1,7 +1,10 @@
 """Which language a column or a file is really in. Single sentences are too short to tell, so only many are judged."""
 
+import threading
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 from mt.data.normalise import import_or_warn
 from mt.languages import LANGUAGES, is_chinese
@@ -10,7 +13,8 @@ SAMPLE_ROWS = 400
 GROUP_CHARACTERS = 80  # short rows are joined until they are this long
 LONGEST_TEXT = 500  # characters that are read of one row
 MOSTLY, NOTABLE = 0.6, 0.2  # the shares of another language from which text is refused, and from which we say so
-_OUR_CODES = {"iw": "he", "zh-Hant": "zh"}  # where CLD2's differ
+SURE = 0.8  # the probability from which a verdict counts
+_loading = threading.Lock()
 
 
 def other_language(texts: Sequence[str], expected: str) -> tuple[str | None, float]:
@@ -43,10 +47,23 @@ def _groups(texts: Sequence[str]) -> list[str]:
 
 
 def _language(text: str) -> str | None:
-    cld2 = import_or_warn("pycld2", "languages that share a script are not told apart")
-    if cld2 is None:
+    identifier = language_identifier()
+    if identifier is None:
         return None
-    printable = "".join(filter(str.isprintable, text))  # CLD2 refuses control characters
-    is_reliable, _, languages = cld2.detect(printable, isPlainText=True)
-    _, code, percent, _ = languages[0]
-    return _OUR_CODES.get(code, code) if is_reliable and percent >= 85 else None
+    code, probability = identifier.classify(text)
+    return code if probability >= SURE else None
+
+
+def language_identifier() -> Any:
+    """py3langid's model of character n-grams; None if it is not installed."""
+    with _loading:
+        return _load_identifier()
+
+
+@cache
+def _load_identifier() -> Any:
+    if not import_or_warn("py3langid", "languages that share a script are not told apart"):
+        return None
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

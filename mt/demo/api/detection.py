@@ -1,10 +1,9 @@
 """Which language a text is in, by py3langid's model of character n-grams."""
 
-import threading
 from collections.abc import Collection
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from mt.data.identify import language_identifier
 from mt.languages import LETTER
 
 # A word or two fit many languages. With these odds on the server's own, under 1% of two-word texts in them are taken
@@ -12,7 +11,6 @@ from mt.languages import LETTER
 OFFERED_ODDS = 100
 READ_CHARACTERS = 1000
 LEAST_PROBABILITY = 0.05  # of any guess after the first
-_loading = threading.Lock()
 
 
 class Guess(NamedTuple):
@@ -27,21 +25,12 @@ def detect(text: str, offered: Collection[str], context: str | None = None) -> l
     """The likely languages, the likeliest first. `context` is that of the texts around it, and wins a close call."""
     if not LETTER.search(text):
         return [UNKNOWN]
-    with _loading:
-        identifier = _identifier()
     odds = {language.partition("-")[0]: OFFERED_ODDS for language in offered}
     if context in odds:
         odds[context] *= 3
-    ranked = identifier.rank(" ".join(text.split())[:READ_CHARACTERS])
+    ranked = language_identifier().rank(" ".join(text.split())[:READ_CHARACTERS])
     weights = {language: probability * odds.get(language, 1) for language, probability in ranked}
     total = sum(weights.values())
     first, *rest = sorted(weights, key=lambda language: (-weights[language], language != "en"))
     likely = [first, *(language for language in rest if weights[language] >= LEAST_PROBABILITY * total)]
     return [Guess(language, weights[language] / total) for language in likely]
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
