@@ -40,7 +40,7 @@ def visiting(browser, url, **options):
 
 def choose(page, menu, option):
     page.locator(f"#{menu} input").click()
-    page.get_by_role("option", name=option).click()
+    page.locator(f"#{menu}").get_by_role("option", name=option).click()
 
 
 def translate(page, source, reference=""):

@@ -83,7 +83,7 @@ def test_translate_tab(page, url):
     choose(page, "translate-kind", "decoder")
     choose(page, "translate-layer", "1")
     choose(page, "translate-head", "2")
-    expect(details).to_contain_text("Decoder attention, layer 1, head 2")
+    expect(details).to_contain_text("Decoder self-attention, layer 1, head 2")
     first_row = details.locator(".heat tbody tr").first.locator("td")
     assert [cell.get_attribute("title") for cell in first_row.all()][:3] == ["1.00", "0.00", "0.00"]  # it is causal
 
@@ -177,6 +177,10 @@ def test_evaluate_tab(page, url, tmp_path):
     table.get_by_text("row", exact=True).click()
     assert table.locator("td:first-child").all_inner_texts()[::2] == [str(row) for row in range(2, 27)]
     report.close()
+    page.locator("#evaluate-sentences th", has_text="row").last.hover()
+    page.locator("#evaluate-sentences .cell-menu-button").locator("visible=true").first.click()
+    page.get_by_role("menuitem", name="Sort descending").click()
+    expect(page.get_by_test_id("cell-0-0")).to_contain_text("26")
     assert fits_a_phone(page) and summary.get_by_text("100.00 ± 0.00").first.bounding_box()["height"] < 45
     evaluate.click()
     expect(summary).to_be_hidden()

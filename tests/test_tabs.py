@@ -152,7 +152,9 @@ def test_nothing_stale_stays_on_show(services):
     assert "The text has changed" in text(edited, "results") and "outdated" in edited["results"]["value"]
     refused = do(tab, tab.translate)
     assert "longer than 10,000" in text(refused, "results") and translations_in(refused) == [""]
-    do(tab, tab.translate, source=CHINESE)
+    view = do(tab, tab.translate, source="猫\ud83d", beam=None)
+    assert "The beam size must be" in text(view, "results") and view["source"]["value"] == "猫?"
+    do(tab, tab.translate, source=CHINESE, beam=4)
     turned = do(tab, direction="de-en")
     assert translations_in(turned) == [""] and tab.form.source == CHINESE
     for view in (edited, refused, turned):
@@ -308,7 +310,7 @@ def test_every_run_gets_its_line_and_its_state(services, toy_run):
     tab = opened(TrainingTab, services)
     Path("runs/new").mkdir()
     header, first, *_ = (toy_run / "metrics.csv").read_text().splitlines()
-    Path("runs/new/metrics.csv").write_text(f"{header}\n{first}\nrestarted here\n".replace(",", ";").replace(".", ","))
+    Path("runs/new/metrics.csv").write_text(f'{header}\n{first}\n"restarted here\n'.replace(",", ";").replace(".", ","))
     note_seconds_left(Path("runs/new"), 3690)
     with FileLock(Path("runs/new", LOCK)):
         view = do(tab)

@@ -18,6 +18,7 @@ EVENT: dict[str, Any] = {
     "postprocess": False,
     "trigger_mode": "always_last",
     "show_progress": "hidden",
+    "show_progress_on": [],
     "api_visibility": "private",
 }
 
@@ -46,7 +47,8 @@ class Binding:
             return [gr.update(**changes.get(name, {})) for name in self.components]
 
         inputs = [self.components[name] for name in self.form_names]
-        gr.on(triggers, handle, [*inputs, argument] if argument else inputs, list(self.components.values()), **EVENT)
+        inputs += [argument] if argument else []
+        gr.on(triggers, handle, inputs, list(self.components.values()), **EVENT)
 
     def leave(self, request: gr.Request) -> None:
         self.visitors.leave(request.session_hash)

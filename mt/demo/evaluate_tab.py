@@ -21,7 +21,7 @@ DETECT = ""
 @dataclass
 class Form:
     direction: str = ""
-    beam: float = 4
+    beam: int | float | None = 4  # whatever its box holds while a number is typed
     extras: list[str] = field(default_factory=list)
     test_set: str = ""
     models: list[str] = field(default_factory=list)

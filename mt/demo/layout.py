@@ -40,7 +40,7 @@ def translate_tab(services: Services, timer: gr.Timer) -> Binding:
             kinds = [(title, kind) for kind, title in ATTENTION_KINDS.items()]
             ui.kind = _menu("Attention", kinds, value="cross", scale=2, min_width=280)
             ui.layer = _menu("Layer", [("Last", 0)], value=0, min_width=120)
-            ui.head = _menu("Head", [("Mean of all", 0)], value=0, min_width=120)
+            ui.head = _menu("Head", [("Mean", 0)], value=0, min_width=120)
         ui.details = gr.HTML()
     with gr.Accordion("Glossary", open=False):
         ui.glossary = _text("Terms", "term = translation, one on each line", lines=3)

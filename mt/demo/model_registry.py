@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mt.console import say
 from mt.demo.offers import Offer, copy_model, read_offer, stamp
-from mt.errors import UserError
+from mt.errors import UserError, damaged
 from mt.languages import Direction
 from mt.storage.info import BUNDLED, CONFIG, RUNS, models_in
 from mt.storage.lookup import OPUS_MT, find_model
@@ -155,11 +155,12 @@ class ModelRegistry:
         try:
             with self._loading:
                 return self._load(direction, folder, stamp(folder))
-        except UserError as error:
+        except (ValueError, LookupError, OSError) as error:  # a config can be well formed and still make no sense
+            problem = error if isinstance(error, UserError) else damaged(folder)
             if folder in self._checked and not self.originals:
-                self._leave_out(folder, error)
+                self._leave_out(folder, problem)
                 self.rescan()
-            raise
+            raise problem from None
 
     def _loads(self, direction: Direction, offer: Offer) -> bool:
         try:

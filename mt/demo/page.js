@@ -11,7 +11,7 @@ let drawn = 0;
 let lastEvent = Promise.resolve();
 
 window.fetch = (address, options) => {
-  if (!String(address).includes("/gradio_api/run/")) return plainFetch(address, options);
+  if (!String(address).includes("/gradio_api/run/")) return plainFetch(address, options).then(noticeSignOut);
   const number = ++count;
   const handler = JSON.parse(options.body).fn_index;
   const headers = new Headers(options.headers);
@@ -27,6 +27,11 @@ window.fetch = (address, options) => {
   return lastEvent;
 };
 
+function noticeSignOut(response) {
+  if (response.status === 401 && response.url.includes("/upload")) showBanner("signed-out");
+  return response;
+}
+
 function isChange(handler) {
   return window.gradio_config?.dependencies.find(({ id }) => id === handler)?.targets[0][1] === "change";
 }
@@ -35,7 +40,8 @@ async function untilAnswered(address, options) {
   for (;;) {
     try {
       const response = await plainFetch(address, options);
-      await response.clone().json(); // fails if the answer is cut off, or comes from a proxy in between
+      // This fails if the answer is cut off, or comes from a proxy in between. A 500 is the server's own answer.
+      if (response.status !== 500) await response.clone().json();
       showBanner(response.status === 401 ? "signed-out" : null);
       if (response.status !== 401) return response;
     } catch {

@@ -21,8 +21,9 @@ def line_plot(title: str, x_title: str, lines: Sequence[Line]) -> str:
     lines = [line for line in lines if line.points]
     if not lines:
         return f'<figure><figcaption>{title}</figcaption><p class="note">Nothing is measured yet.</p></figure>'
-    x_ticks = ticks(0, max(x for line in lines for x, _ in line.points))
+    widths = [0, *(x for line in lines for x, _ in line.points)]
     heights = [y for line in lines for _, y in line.points]
+    x_ticks = ticks(min(widths), max(widths))
     y_ticks = ticks(min(heights), max(heights))
 
     def across(x: float) -> float:

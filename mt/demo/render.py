@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # a job that only scores files needs no torch
 
 _TOKEN = re.compile(rf"\s*(?:[^\W{HAN}{KANA}]+|\S)")  # a word, or one Chinese character or mark, with its space
 MOST_CELLS = 10_000  # in an attention map
-LONGEST_CELL = 80  # characters, in the first rows of an upload
+LONGEST_CELL = 50  # characters, in the first rows of an upload
 
 
 class AttentionMap(NamedTuple):

@@ -112,5 +112,6 @@ def _announce(registry: ModelRegistry, auth: tuple[str, str] | None) -> None:
         for offer in offers if registry.public else [default]:
             if offer.folder not in devices:
                 devices[offer.folder] = registry.translator(direction, offer.name).device
-            origin = offer.name if offer.name == "bundled" else registry.originals.get(offer.folder, offer.folder)
+            is_own = offer.info and offer.name != "bundled"
+            origin = registry.originals.get(offer.folder, offer.folder) if is_own else offer.name
             say(f"  {direction}: {origin}, on {devices[offer.folder]}")

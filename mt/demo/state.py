@@ -5,7 +5,7 @@ An event reads the form into the state, runs an action on the state, and draws t
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from typing import Any, NamedTuple
 
 from mt.demo import render
@@ -44,14 +44,17 @@ class TabState:
         self._offered: dict[str, Collection[str]] = {}  # each menu's choices, as last drawn
 
     def read(self, values: Mapping[str, object]) -> None:
-        """Take the form as the browser has it. A value of the wrong type, such as an emptied menu's, is ignored."""
-        accepted = {name: value for name, value in values.items() if _same_type(value, getattr(self.form, name))}
+        """Take the form as the browser has it. A value of the wrong type, such as an unfilled menu's, is ignored."""
+        types = {field.name: field.type for field in fields(self.form)}
+        accepted = {name: _encodable(value) for name, value in values.items() if _is_a(value, types[name])}
         self.form = replace(self.form, **accepted)
 
     def open(self) -> None:
         self.is_open = True
 
     def close(self) -> None:
+        if self.is_open:
+            self.notice = ""  # it has been seen
         self.is_open = False
 
     def start_job(self, settings: object, start: Callable[[], Job]) -> None:
@@ -151,7 +154,12 @@ def menu(labels: Mapping[Any, str]) -> dict[str, Any]:
     return {"choices": [(text, value) for value, text in labels.items()]}
 
 
-def _same_type(value: object, example: object) -> bool:
-    if isinstance(example, list):
+def _is_a(value: object, kind: Any) -> bool:
+    if kind == list[str]:
         return isinstance(value, list) and all(isinstance(item, str) for item in value)
-    return isinstance(value, int | float) if isinstance(example, int | float) else isinstance(value, str)
+    return isinstance(value, kind)
+
+
+def _encodable(value: object) -> object:
+    """Half of an emoji can be pasted into a box, but not sent back to it."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

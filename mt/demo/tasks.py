@@ -52,6 +52,7 @@ class Tasks:
         self.workers = workers
         self.is_waiting = False
         self._calls: dict[Hashable, Future] = {}
+        self._earlier: dict[Hashable, Future] = {}  # while a view is drawn, the calls of the one before
 
     def __enter__(self) -> None:
         self._earlier, self._calls = self._calls, {}
@@ -66,7 +67,8 @@ class Tasks:
         """What the call returns or raises, or None while it runs."""
         call = (function, arguments)
         if call not in self._calls:
-            self._calls[call] = self._earlier.pop(call, None) or self.workers.submit(function, *arguments)
+            is_started = call in self._earlier
+            self._calls[call] = self._earlier.pop(call) if is_started else self.workers.submit(function, *arguments)
         future = self._calls[call]
         if wait([future], max(0, self._deadline - time.monotonic())).done:
             return future.result()

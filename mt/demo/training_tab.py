@@ -1,7 +1,7 @@
 """The Training tab: the state and the curves of each run. It only reads."""
 
-import csv
 import math
+import re
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -114,7 +114,7 @@ def _read_table(path: Path) -> tuple[list[Row], int]:
     except OSError:
         return [], 0
     lines = [line.replace(",", ".").replace(";", ",") if line.count(";") > 2 else line for line in lines]
-    table = [cells for cells in csv.reader(lines, skipinitialspace=True) if any(cells)]
+    table = [[cell.strip(' "') for cell in re.split("[,\t]", line)] for line in lines if line.strip(' ",\t')]
     header = next((cells for cells in table if "step" in cells), [])
     rows = [_numbers(header, cells) for cells in table if cells != header]
     usable = [row for row in rows if "step" in row]

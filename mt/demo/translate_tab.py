@@ -24,7 +24,7 @@ class Form:
     direction: str = ""
     model: str = ""
     second: str = NO_MODEL
-    beam: float = 4
+    beam: int | float | None = 4  # whatever its box holds while a number is typed
     source: str = ""
     reference: str = ""
     glossary: str = ""
@@ -177,7 +177,9 @@ class TranslateTab(DirectionTab):
         for name, fallback in (("model", next(iter(labels))), ("second", NO_MODEL)):
             chosen = self._picked.get(name) if is_new else getattr(self.form, name)
             setattr(self.form, name, chosen if chosen in labels else fallback)
-        if gone and not is_new:
+        if is_new:
+            self.errors.pop("results", None)
+        elif gone:
             self.notice = f"{gone[0]} is no longer available. The model is now {self.form.model}."
 
     def _translation(self, model: str) -> Translation | None:
@@ -223,9 +225,9 @@ class TranslateTab(DirectionTab):
         except UserError as error:
             return render.card(model, "", below=self.message(error))
         unsure = analysis.unsure if analysis else []
-        below = render.note("The model was unsure of the highlighted words.") if unsure else ""
-        if reference.strip():
-            below += render.comparison(translation.text, reference, self.direction.target)
+        below = render.comparison(translation.text, reference, self.direction.target) if reference.strip() else ""
+        if unsure:
+            below += render.note("The model was unsure of the words in orange.")
         below += render.note(translation.facts)
         return render.card(model, translation.text, self.direction.target, unsure, below)
 
@@ -234,9 +236,9 @@ class TranslateTab(DirectionTab):
             return {"details": {"value": render.note("Working…")}}
         layers, heads = analysis.sizes.get(self.form.kind, (0, 0))
         layer_labels = {0: "Last"} | {number: str(number) for number in range(1, layers + 1)}
-        head_labels = {0: "Mean of all"} | {number: str(number) for number in range(1, heads + 1)}
-        self.form.layer = int(self.form.layer) if self.form.layer in layer_labels else 0
-        self.form.head = int(self.form.head) if self.form.head in head_labels else 0
+        head_labels = {0: "Mean"} | {number: str(number) for number in range(1, heads + 1)}
+        self.form.layer = self.form.layer if self.form.layer in layer_labels else 0
+        self.form.head = self.form.head if self.form.head in head_labels else 0
         html = self.tasks.result(details, analysis, AttentionChoice(self.form.kind, self.form.layer, self.form.head))
         return {
             "layer": menu(layer_labels),

@@ -16,9 +16,9 @@ from mt.translator import Translator
 
 DETAILED_SENTENCES = 5
 ATTENTION_KINDS = {
-    "cross": "From the translation to the source (cross)",
-    "encoder": "Within the source (encoder)",
-    "decoder": "Within the translation (decoder)",
+    "cross": "Cross-attention",
+    "encoder": "Encoder self-attention",
+    "decoder": "Decoder self-attention",
 }
 
 
@@ -53,7 +53,7 @@ class AttentionChoice(NamedTuple):
     head: int  # counted from 1; 0 is the mean of all
 
 
-def translate(registry: ModelRegistry, request: Request, model: str, beam: float) -> Translation:
+def translate(registry: ModelRegistry, request: Request, model: str, beam: float | None) -> Translation:
     source, beam_size = limits.check_text("source", request.source), limits.check_beam_size(beam)
     glossary = parse_glossary(limits.check_text("glossary", request.glossary))
     translator = registry.translator(request.direction, model)
@@ -113,5 +113,5 @@ def _attention_map(explanation: Explanation, choice: AttentionChoice) -> render.
     layer = choice.layer or len(weights)
     shown = weights[layer - 1, choice.head - 1] if choice.head else weights[layer - 1].mean(axis=0)
     heads = f"head {choice.head}" if choice.head else "mean of all heads"
-    title = f"{choice.kind.capitalize()} attention, layer {layer}, {heads}"
+    title = f"{ATTENTION_KINDS.get(choice.kind, 'Attention')}, layer {layer}, {heads}"
     return render.AttentionMap(title, queries, keys, shown.tolist())
