@@ -180,7 +180,7 @@ def test_evaluate_tab(page, url, tmp_path):
     page.locator("#evaluate-sentences th", has_text="row").last.hover()
     page.locator("#evaluate-sentences .cell-menu-button").locator("visible=true").first.click()
     page.get_by_role("menuitem", name="Sort descending").click()
-    expect(page.get_by_test_id("cell-0-0")).to_contain_text("26")
+    expect(page.locator("[role=gridcell][aria-rowindex='2'][aria-colindex='1']")).to_have_text("26")  # not 9
     assert fits_a_phone(page) and summary.get_by_text("100.00 ± 0.00").first.bounding_box()["height"] < 45
     evaluate.click()
     expect(summary).to_be_hidden()

@@ -157,7 +157,7 @@ class ModelRegistry:
                 return self._load(direction, folder, stamp(folder))
         except (ValueError, LookupError, OSError) as error:  # a config can be well formed and still make no sense
             problem = error if isinstance(error, UserError) else damaged(folder)
-            if folder in self._checked and not self.originals:
+            if folder in self._checked and folder.exists() and not self.originals:
                 self._leave_out(folder, problem)
                 self.rescan()
             raise problem from None
