@@ -1,7 +1,7 @@
 """The Training tab: the state and the curves of each run. It only reads."""
 
+import csv
 import math
-import re
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -22,6 +22,7 @@ PLOTS = {
 }
 AXES = {"step": "Steps", "epoch": "Epochs", "minutes": "Minutes"}
 RUNS_AT_FIRST = 5
+LONGEST_LINE = 10_000  # characters; the csv module refuses very long cells
 
 Row = dict[str, float]
 
@@ -113,12 +114,20 @@ def _read_table(path: Path) -> tuple[list[Row], int]:
         lines = path.read_text("utf-8-sig", errors="replace").splitlines()
     except OSError:
         return [], 0
-    lines = [line.replace(",", ".").replace(";", ",") if line.count(";") > 2 else line for line in lines]
-    table = [[cell.strip(' "') for cell in re.split("[,\t]", line)] for line in lines if line.strip(' ",\t')]
+    table = [cells for line in lines if any(cells := _cells(line))]
     header = next((cells for cells in table if "step" in cells), [])
     rows = [_numbers(header, cells) for cells in table if cells != header]
     usable = [row for row in rows if "step" in row]
     return sorted(usable, key=lambda row: row["step"]), len(rows) - len(usable)
+
+
+def _cells(line: str) -> list[str]:
+    """Each line is read alone, so that a stray quote spoils no other."""
+    separator = max(",\t", key=line.count) if line.count(";") < 3 else ";"
+    cells = next(csv.reader([line[:LONGEST_LINE].lower()], delimiter=separator, skipinitialspace=True), [])
+    if separator == ";":
+        cells = [cell.replace(".", "").replace(",", ".") if "," in cell else cell for cell in cells]
+    return [cell.strip() for cell in cells]
 
 
 def _numbers(header: list[str], cells: list[str]) -> Row:
