@@ -30,7 +30,7 @@ def make_sources(direction: Direction, corpora: Path, folder: Path, exclude: lis
     excluded = _read([*sorted(published.glob("test-*.tsv")), *exclude], direction)
     excluded += compress(tatoeba, _is_reserved(tatoeba))
 
-    pairs = []
+    pairs: list[Pair] = []
     for file in sorted(published.glob("train/*.tsv.gz")):
         rows = _read([file], direction)
         count = len(rows) if file.name.startswith("tatoeba") else min(len(rows), SAMPLE)

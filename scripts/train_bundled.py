@@ -60,7 +60,8 @@ in time, so another machine gives other weights. The table below has the first s
 
 def train(direction: Direction, recipe: dict[str, Any], corpora: Path, work: Path, more: list[str]) -> list[Path]:
     """Each stage's folder, once all have finished."""
-    made, stages = work / "made", []
+    made = work / "made"
+    stages: list[Path] = []
     sources = [_source_path(name, direction, corpora, made) for name in recipe["sources"]]
     for index, stage in enumerate(recipe["stages"]):
         folder = work / f"stage-{index + 1}"

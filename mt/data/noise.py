@@ -23,9 +23,9 @@ def as_typed(sentence: str, random: np.random.Generator) -> str:
 
 def with_noise(sentences: Sentences, side: Side, share: float, random: np.random.Generator) -> Sentences:
     """The encoded sentences, with about this share of them `as_typed`."""
-    chosen = np.flatnonzero(random.random(len(sentences)) < share)
+    chosen = np.flatnonzero(random.random(len(sentences)) < share).tolist()
     typed = side.encode([as_typed(side.decode(list(map(int, sentences[row][:-1]))), random) for row in chosen])
-    replaced = dict(zip(chosen.tolist(), typed, strict=True))
+    replaced = dict(zip(chosen, typed, strict=True))
     return [replaced.get(row, sentence) for row, sentence in enumerate(sentences)]
 
 

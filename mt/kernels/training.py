@@ -50,7 +50,8 @@ class KernelGradients:
             output = self.transformer.output_layer(pieces, offsets)
         matrices = [output.weight, *self.matrices] if self.in_8_bits else []
         packed = dict(zip(matrices, parallel_map(autograd.pack_weight, matrices, pieces.device), strict=True))
-        parts, workers = self._parts(*(tensor.numpy() for tensor in batch), pieces.numpy()), len(self.replicas)
+        source, decoder_input, labels = (tensor.numpy() for tensor in batch)
+        parts, workers = self._parts(source, decoder_input, labels, pieces.numpy()), len(self.replicas)
         seeds = np.random.SeedSequence(seed).generate_state(workers, np.uint64).tolist()
 
         def work(worker: int) -> float:

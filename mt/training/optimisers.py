@@ -128,7 +128,7 @@ class Optimiser:
 
         self.state = {f"pretrained/{index}": anchor for index, anchor in enumerate(anchors) if anchor is not None}
         for prefix, kind in (("optimiser0", AdamW), ("optimiser1", Muon)):  # their names in a checkpoint
-            tensors = defaultdict(list)
+            tensors: dict[str, list[Tensor]] = defaultdict(list)
             for part in self.parts:
                 for name, values in part.state.items() if isinstance(part, kind) else ():
                     tensors[name] += values
