@@ -174,12 +174,5 @@ def test_whole_model_and_its_gradients(shape, in_8_bits, tolerance):
 def test_products_with_this_processors_lesser_instructions(tmp_path, instruction, flag):
     if instruction == dot_product_instruction() or not torch.cpu.get_capabilities().get(flag):
         pytest.skip(f"needs {instruction} and something better")
-    (script := tmp_path / "narrow.py").write_text(
-        "import numpy as np\n"
-        "from mt.kernels import products as p, vectors as v\n"
-        "x, w = (np.random.default_rng(0).standard_normal(shape, 'f4') for shape in ((9, 70), (83, 70)))\n"
-        "y = p.linear(x, v.NOTHING, v.NOTHING, v.NOTHING, *p.pack_transposed(w), np.zeros((1, 83), 'f4'), -np.inf)\n"
-        "print(v.dot_product_instruction(), abs(y - x @ w.T).max() < 1)"
-    )
     laptop = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": f"+avx2,+fma,+{instruction}"}
-    assert run(script, cwd=tmp_path, env=laptop)[0].split() == [instruction, "True"]
+    assert run("tests/check_products.py", "--forward", cwd=tmp_path, env=laptop)[0].split() == [instruction, "right"]

@@ -9,10 +9,10 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mt.console import say
-from mt.model.transformer import Transformer
 
 if TYPE_CHECKING:
     from mt.kernels.training import KernelGradients, LossSettings
+    from mt.model.transformer import Transformer
 
 StandIn = TypeVar("StandIn")
 
@@ -30,7 +30,7 @@ def decoder_for(plain: Any) -> Any:
 
 
 def gradients_for(
-    transformer: Transformer, plain: Callable[..., Any], settings: "LossSettings", in_8_bits: bool, workers: int
+    transformer: "Transformer", plain: Callable[..., Any], settings: "LossSettings", in_8_bits: bool, workers: int
 ) -> "KernelGradients | None":
     """A stand-in for `plain`, which is `mt.training.step.backpropagate`; or None, if the kernels would differ."""
     from mt.kernels import checks
@@ -43,7 +43,7 @@ def gradients_for(
     return _unless_different(transformer, checked)
 
 
-def _unless_different(transformer: Transformer, checked: Callable[[], StandIn]) -> StandIn | None:
+def _unless_different(transformer: "Transformer", checked: Callable[[], StandIn]) -> StandIn | None:
     from mt.kernels import checks
 
     try:

@@ -42,7 +42,9 @@ class KernelGradients:
         self.views = 2 if settings.consistency else 1
         self.matrices = [module.weight for module in transformer.modules() if isinstance(module, nn.Linear)]
         self.replicas = [Replica(transformer, factor_for_dropout) for _ in range(workers)]
-        self.table_gradients: dict[Tensor, Tensor] = {table: torch.zeros_like(table) for table in transformer.embeddings}
+        self.table_gradients: dict[Tensor, Tensor] = {
+            table: torch.zeros_like(table) for table in transformer.embeddings
+        }
 
     def backpropagate(self, batch: Any, pieces: Tensor, offsets: Tensor, scale: float | Tensor, seed: int) -> Tensor:
         """Unlike the plain one, it takes a whole batch however large, and replaces the gradients."""
