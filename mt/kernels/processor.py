@@ -10,9 +10,12 @@ from functools import cache
 def dot_product_instruction() -> str | None:
     """The best that it has for 8-bit products, by LLVM's name for the feature."""
     from numba.core.registry import cpu_target
+    from numpy._core._multiarray_umath import __cpu_features__
 
+    if __cpu_features__.get("ASIMDDP"):  # on Arm, LLVM does not list this among the processor's features
+        return "dotprod"
     features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-    choices = ["avx512vnni", "avxvnni", "avx2", "dotprod"]
+    choices = ["avx512vnni", "avxvnni", "avx2"]
     limit = os.getenv("ONEDNN_MAX_CPU_ISA", "").upper()  # torch heeds it too
     if limit in ("AVX2", "AVX512_CORE"):
         choices = ["avx2"]

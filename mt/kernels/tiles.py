@@ -39,7 +39,7 @@ ROWS = 4
 LARGEST_SUM = 250  # of the 16 bytes in one of AVX2's sums, before rounding adds up to 8
 WORDS = ir.VectorType(INT, LANES)
 
-binding.initialize_native_asmparser()  # for `_avx2`, even where a cached kernel is only linked into a new one
+binding.initialize_native_asmparser()  # for the assembly, even where a cached kernel is only linked into a new one
 
 
 def _add_products(builder: Any, total: Any, left: Any, right: Any) -> Any:
@@ -47,8 +47,9 @@ def _add_products(builder: Any, total: Any, left: Any, right: Any) -> Any:
     if INSTRUCTION in ("avx512vnni", "avxvnni"):
         return call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", WORDS, total, left, right)
     if INSTRUCTION == "dotprod":
-        factors = (builder.bitcast(words, ir.VectorType(BYTE, 4 * LANES)) for words in (left, right))
-        return call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", WORDS, total, *factors)
+        # As assembly, because LLVM refuses the instruction on a processor whose name it does not know.
+        sdot = ".arch_extension dotprod\n sdot $0.4s, $2.16b, $3.16b"
+        return builder.asm(ir.FunctionType(WORDS, [WORDS] * 3), sdot, "=w,0,w,w", [total, left, right], False)
     products = _avx2(builder, "vpmaddubsw", left, right)
     return products if total is None else _avx2(builder, "vpaddw", total, products)
 
