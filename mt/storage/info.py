@@ -51,7 +51,10 @@ class ModelInfo:
             check_format(fields.pop("format_version"), folder)
             config = fields.pop("config")
             config |= {"architecture": Architecture(**config["architecture"]), "start_ids": tuple(config["start_ids"])}
-            return cls([Direction.parse(text) for text in fields.pop("directions")], ModelConfig(**config), **fields)
+            info = cls([Direction.parse(text) for text in fields.pop("directions")], ModelConfig(**config), **fields)
+            if not isinstance(info.finished, str | None):  # every command sorts the runs by it
+                raise TypeError("finished is not a date")
+            return info
         except UserError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import fmean
 from time import monotonic
 from typing import NamedTuple
 
@@ -12,38 +13,20 @@ import torch
 from mt import devices
 from mt.console import say
 from mt.errors import UserError
-from mt.evaluation.scores import corpus_bleu
 from mt.languages import Direction
-from mt.search.beam import SearchSettings
-from mt.search.sentences import SentenceSearch
 from mt.storage.card import write_card
-from mt.storage.folder import Model, load_model
+from mt.storage.folder import Model, load_model, save_model
 from mt.storage.info import BUNDLED, RUNS, ModelInfo, models_in
 from mt.storage.lookup import default_model
+from mt.training.forgetting import Blend, limit_forgetting
 from mt.training.loop import Loop
 from mt.training.progress import duration
 from mt.training.records import CURVES, draw_curves
 from mt.training.run import METRICS
 from mt.training.schedule import COMPARED_PAIRS
+from mt.training.validation import Sample, Validator
 
 EXAMPLES = 3
-
-
-class Sample(NamedTuple):
-    """Some validation pairs, in one of the model's directions."""
-
-    direction: Direction
-    sources: list[str]
-    references: list[str]
-    exact: bool  # whether the run keeps to plain torch
-
-    def translated_by(self, model: Model, beam_size: int) -> list[str]:
-        search = SentenceSearch(model, model.info.directions.index(self.direction), self.exact)
-        return [best.text for best, *_ in search(self.sources, SearchSettings(beam_size=beam_size))]
-
-    def bleu_of(self, model: Model) -> float:
-        references = [[reference] for reference in self.references]
-        return corpus_bleu(self.translated_by(model, beam_size=1), references, self.direction.target)
 
 
 class Comparison(NamedTuple):
@@ -56,15 +39,21 @@ class Comparison(NamedTuple):
         return self.bleu < self.bundled_bleu / 2 or self.bleu == 0
 
 
-def finish(loop: Loop, started: float) -> None:
+def finish(loop: Loop, base: Model | None, started: float) -> None:
     folder, position, device = loop.folder, loop.position, loop.group.device
     draw_curves(folder, position)
     history = (
         f"It trained for {position.step:,} steps ({position.seconds / 60:.1f} minutes) on {devices.describe(device)}, "
         f"and these are the weights from step {position.best_step:,}, which validated best."
     )
-    write_card(folder, loop.model, history=history)
     best, trial = load_model(folder, device), loop.model.info.trial
+    blend = limit_forgetting(best, base, loop.recipe.max_forgetting, loop.recipe.exact) if base else None
+    if blend and blend.share < 1:
+        best.info.validation_bleu = Validator(best, loop.store.valid, loop.recipe.exact)().bleu
+        best.transformer.eval()
+        save_model(best, folder)
+        history += f" To limit forgetting, they were moved {1 - blend.share:.0%} of the way back to the base's."
+    write_card(folder, best, history=history)
     comparisons = [] if trial else _compare_with_bundled(best, _samples(loop, COMPARED_PAIRS), device)
     info = replace(
         best.info,
@@ -79,6 +68,8 @@ def finish(loop: Loop, started: float) -> None:
         for source, reference, output in zip(sample.sources, sample.references, outputs, strict=True):
             say(f"\n  source:    {source}\n  reference: {reference}\n  output:    {output}")
     _say_scores(loop, info, comparisons, monotonic() - started)
+    if base:
+        _say_changes(loop, info, blend)
     if peak := devices.peak_memory(device):
         say(f"Peak GPU memory: {peak:.1f} GiB")
     say(f"The model, {METRICS} and {CURVES} are in {folder}")
@@ -118,13 +109,28 @@ def _say_scores(loop: Loop, info: ModelInfo, comparisons: list[Comparison], seco
         say(f"\nStopped early: neither loss nor BLEU improved in {loop.recipe.patience} validations.")
     scores = ", ".join(f"{direction} {bleu:.2f}" for direction, bleu in info.validation_bleu.items())
     say(f"\nFinished in {duration(seconds)}. Best validation BLEU (greedy), at step {position.best_step:,}: {scores}")
-    if info.base:
-        before, after = position.history[0]["valid_bleu"], max(row["valid_bleu"] for row in position.history)
-        say(f"Validation BLEU before fine-tuning {before:.2f}, after {after:.2f}")
     for sample, bleu, bundled_bleu in comparisons:
         say(
             f"On {len(sample.sources)} validation pairs, {sample.direction}: "
             f"this run has BLEU {bleu:.1f}, the bundled model {bundled_bleu:.1f}"
+        )
+
+
+def _say_changes(loop: Loop, info: ModelInfo, blend: Blend | None) -> None:
+    history = loop.position.history
+    say(
+        f"Validation BLEU before fine-tuning {history[0]['valid_bleu']:.2f}, after {fmean(info.validation_bleu.values()):.2f}"
+    )
+    if not blend:
+        say("It may have got worse at other text: score it on some, beside the model that it started from.")
+        return
+    for direction, before in blend.before.items():
+        say(f"BLEU on everyday sentences, {direction}: before {before:.2f}, after {blend.after[direction]:.2f}")
+    if blend.share < 1:
+        unlimited = max(row["valid_bleu"] for row in history)
+        say(
+            f"To limit that loss, the model keeps {blend.share:.0%} of the change to its weights. "
+            f"With --max-forgetting 100 it keeps all, for a validation BLEU of {unlimited:.2f}."
         )
 
 

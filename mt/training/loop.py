@@ -65,6 +65,8 @@ class Loop:
         """The seconds for training. The last validation and the comparison, which translates twice, come after."""
         compared = min(1, COMPARED_PAIRS / len(self.validator.sides[0]))
         closing = self.position.validation_seconds * (1 + 2 * compared)
+        if self.model.info.base:  # limiting what it forgets takes a few small translations, and one more validation
+            closing += 3 * self.position.validation_seconds
         return training_seconds(self.recipe, self.position.overhead + closing)
 
     def progress(self, ahead: float = 0) -> float:

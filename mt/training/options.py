@@ -79,6 +79,7 @@ MODEL = SHAPE | {
 RECIPE = {
     "recipe": _choice(RECIPES, "a tutorial's settings, to compare with (default: default)"),
     "init": Option(name_or_path, "M", "fine-tune this model: a folder, bundled, or a Hugging Face name"),
+    "max_forgetting": Option(number(float, 0, 100), "BLEU", "that --init may lose on everyday text (default: 3)"),
     "both_directions": _switch("one model for the direction and its reverse"),
     "dropout": Option(number(float, 0, 0.9), "P"),
     "label_smoothing": Option(number(float, 0, 0.9), "P", "(default: 0.1)"),
@@ -150,6 +151,8 @@ def check_together(settings: dict[str, Any]) -> None:
             raise UserError("A reference recipe trains from scratch: leave out --recipe or --init.")
         fixed = [name for name in (*MODEL, "tied_embeddings", "vocab_size") if name in settings]
         _refuse(fixed, "The model that --init names has its own sizes and pieces")
+    elif "max_forgetting" in settings:
+        raise UserError("--max-forgetting is for fine-tuning: add --init, or leave it out.")
     if "warm_up" in settings and "schedule" in settings:
         raise UserError(f"--recipe {recipe} has its own schedule: leave out --warm-up.")
     if "vocab_size" in settings and settings.get("tokenizer") == "bert":

@@ -51,7 +51,7 @@ def fit_recipe(
     """
     given = {"weights": (1.0,) * len(source_tokens)} | given
     tokens = _epoch_tokens(Recipe(**given), source_tokens)
-    sampled = device == "cpu" and vocab_size >= LARGE_VOCABULARY and not base and not given.get("exact")
+    sampled = device == "cpu" and vocab_size >= LARGE_VOCABULARY and not given.get("exact")
     settings = {
         "sorted_batches": device != "cpu",
         "output_samples": OUTPUT_SAMPLES if sampled else 0,

@@ -65,7 +65,7 @@ def train_run(run: Run, group: ProcessGroup, device_choices: list[torch.device],
         tell(f"Stopped, and saved at step {position.step:,}.")
         return signal
     if group.leads:
-        finish(loop, started)
+        finish(loop, base.model if base else None, started)
     return 0
 
 

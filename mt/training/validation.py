@@ -8,6 +8,7 @@ import torch
 
 from mt.data.batches import NO_LABEL, Batch, Pairs, group_by_length, make_batch
 from mt.evaluation.scores import corpus_bleu
+from mt.languages import Direction
 from mt.search.beam import SearchSettings
 from mt.search.decoder import Decoder
 from mt.search.sentences import SentenceSearch
@@ -26,6 +27,23 @@ class Scores(NamedTuple):
     @property
     def mean_bleu(self) -> float:
         return sum(self.bleu.values()) / len(self.bleu)
+
+
+class Sample(NamedTuple):
+    """Some pairs, in one of the model's directions."""
+
+    direction: Direction
+    sources: list[str]
+    references: list[str]
+    exact: bool  # whether the run keeps to plain torch
+
+    def translated_by(self, model: Model, beam_size: int) -> list[str]:
+        search = SentenceSearch(model, model.info.directions.index(self.direction), self.exact)
+        return [best.text for best, *_ in search(self.sources, SearchSettings(beam_size=beam_size))]
+
+    def bleu_of(self, model: Model) -> float:
+        references = [[reference] for reference in self.references]
+        return corpus_bleu(self.translated_by(model, beam_size=1), references, self.direction.target)
 
 
 class Validator:
