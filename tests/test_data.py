@@ -105,7 +105,7 @@ def test_only_zh_is_simplified(tmp_path, direction, text):
 
 
 def test_mostly_swapped_or_wholly_dropped_data_is_refused(tmp_path):
-    with pytest.raises(UserError, match="swapped"):
+    with pytest.raises(UserError, match=r"swapped|is English, not Chinese"):
         prepare("zh-en", write_table(tmp_path / "a.tsv", "zh-en", toy_pairs("en-zh", 30)))
     with pytest.raises(UserError, match=r"Nothing is left.*30 untranslated"):
         prepare("de-en", write_table(tmp_path / "a.tsv", "de-en", [(en, en) for _, en in toy_pairs("de-en", 30)]))

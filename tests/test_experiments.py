@@ -12,7 +12,10 @@ from mt import Translator, kernels
 from mt.data.batches import Pairs
 from mt.model import layers, transformer
 from mt.model.config import Architecture, ModelConfig
+from mt.search import beam
 from mt.search.decoder import Decoder
+from mt.search.sentences import SentenceSearch
+from mt.storage.folder import load_model
 from mt.training import step
 from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
@@ -107,6 +110,33 @@ def test_search_follows_changed_code(monkeypatch, capsys, name):
     monkeypatch.setattr(*MODEL_CHANGES[name])
     plain = Decoder(random_transformer(), 0)
     assert kernels.decoder_for(plain) is plain and "Using plain torch" in capsys.readouterr().err
+
+
+EXTEND, FINISH = beam.extend, beam.finish
+
+
+def without_repeated_trigrams(state, log_probabilities, ids, margin):
+    for row, place, choice in np.ndindex(*ids.shape):
+        tokens = [*state.tokens[row, place].tolist(), int(ids[row, place, choice])]
+        if any(tokens[start : start + 3] == tokens[-3:] for start in range(len(tokens) - 3)):
+            log_probabilities[row, place, choice] -= 100
+    EXTEND(state, log_probabilities, ids, margin)
+
+
+@pytest.mark.parametrize(
+    ("name", "changed"),
+    [
+        ("extend", EXTEND),
+        ("extend", without_repeated_trigrams),
+        ("finish", lambda state, end_id, penalty: FINISH(state, end_id, 1.01 * penalty)),
+        ("drop_hopeless", lambda *_: None),
+    ],
+)
+def test_search_follows_changed_beam_search(toy_run, monkeypatch, capsys, name, changed):
+    monkeypatch.setattr(beam, name, changed)
+    search = SentenceSearch(load_model(toy_run, torch.device("cpu")), 0)
+    is_changed = changed is not EXTEND
+    assert (search.advance is beam.advance) == is_changed == ("search's code" in capsys.readouterr().err)
 
 
 def test_subclass_with_weights_of_its_own_learns_them(monkeypatch, capsys):

@@ -110,7 +110,7 @@ def test_make_stops_before_pip_on_such_a_platform(tmp_path):
 
 
 def test_walk_through(command, tmp_path):
-    pairs = [(en, zh.replace("猫", "喵星人")) for en, zh in toy_pairs("en-zh", 150)]
+    pairs = [(en, zh.replace("猫", "喵星人")) for en, zh in toy_pairs("en-zh", 220)]
     pd.DataFrame(pairs, columns=["English", "Chinese"]).to_excel("my.xlsx", index=False)
     block = (ROOT / "docs" / "fine-tuning.md").read_text("utf-8").split("```")[1]
     train, evaluate, share = (shlex.split(line, comments=True)[2:] for line in block.strip().splitlines())

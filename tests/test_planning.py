@@ -68,12 +68,13 @@ def test_speed_never_changes_the_shape_of_an_experiment():
     assert (recipe.architecture.width, recipe.architecture.heads) == (256, 8)
 
 
-def test_output_layer_is_sampled_only_for_a_large_new_vocabulary_on_a_cpu():
+def test_output_layer_is_sampled_only_for_a_large_vocabulary_on_a_cpu():
     def samples(device="cpu", base=None, vocab_size=16_000, **given):
         return fit_recipe({"epochs": 1} | given, MULTI30K, device, base, vocab_size).output_samples
 
     assert (samples(), samples(output_samples=0), samples(exact=True, output_samples=9)) == (2048, 0, 9)
-    assert samples("cuda") == samples(base=SIZES["small"]) == samples(vocab_size=15_999) == samples(exact=True) == 0
+    assert samples(base=SIZES["small"]) == 2048
+    assert samples("cuda") == samples(vocab_size=15_999) == samples(exact=True) == 0
 
 
 @pytest.fixture

@@ -118,7 +118,7 @@ def test_run_of_a_changed_transformer_finishes_without_the_bundled_model(train, 
         self.register_buffer("gate", torch.ones(1))
 
     monkeypatch.setattr(Attention, "__init__", with_a_gate)
-    assert run_status(train(epochs=1, exact=True)).state == "finished"
+    assert run_status(train(epochs=1)).state == "finished"
     assert "not compared" in capsys.readouterr().err
 
 

@@ -6,6 +6,7 @@ from helpers import random_transformer
 
 from mt import kernels
 from mt.data.batches import padded
+from mt.kernels.beam import advance
 from mt.kernels.search import KernelDecoder
 from mt.search import beam
 from mt.search.beam import SearchSettings, beam_search
@@ -22,8 +23,9 @@ def search(request):
 
     def call(model, sentences, settings):
         plain = Decoder(model, 0)
-        decoder = plain if request.param == "plain" else KernelDecoder(plain, in_8_bits=False)
-        return beam_search(decoder, padded(sentences, 0), settings)
+        if request.param == "plain":
+            return beam_search(plain, padded(sentences, 0), settings)
+        return beam_search(KernelDecoder(plain, in_8_bits=False), padded(sentences, 0), settings, advance)
 
     return call
 
@@ -123,9 +125,8 @@ def test_steps_between_looks_never_read_a_result():
     decoder.output_layer = model.output_layer(decoder.pieces)
     decoding, state = decoder.start(source, 4), beam.first_state(decoder, source, settings)
     for _ in range(3):
-        beam.extend(state, *decoding.step(state, rules.bans, rules.for_next(state.tokens, state.limits), 2.0), 2.0)
-        beam.finish(state, END, 1.0)
-        beam.drop_hopeless(state, settings)
+        likeliest = decoding.step(state, rules.bans, rules.for_next(state.tokens, state.limits), settings.margin)
+        beam.advance(state, *likeliest, END, settings)
     assert state.tokens.is_meta and state.tokens.shape == (4, 4, 4)
 
 

@@ -69,7 +69,7 @@ def test_search_halves_a_batch_that_does_not_fit(monkeypatch):
     expected = load("de-en").translate(sources)
 
     def limited(model, source, *others):
-        if len(source.lengths) > 3:
+        if len(source) > 3:
             raise RuntimeError("MPS backend out of memory")
         return search(model, source, *others)
 

@@ -23,10 +23,22 @@ def decoder_for(plain: Any) -> Any:
     from mt.kernels.search import KernelDecoder
 
     def checked() -> KernelDecoder:
+        checks.require_standard_modules(plain.transformer)
         checks.compare_decoders(plain, KernelDecoder(plain, in_8_bits=False))
         return KernelDecoder(plain, in_8_bits=checks.has_8_bit_products())
 
-    return _unless_different(plain.transformer, checked) or plain
+    return _unless_different(checked) or plain
+
+
+def advance_for(plain: Callable, beam_search: Callable, trials: list[Any]) -> Callable:
+    """A stand-in for `mt.search.beam.advance`; or that itself, if `beam_search` would differ with these settings."""
+    from mt.kernels import beam, checks
+
+    def checked() -> Callable:
+        checks.compare_searches(plain, beam.advance, beam_search, trials)
+        return beam.advance
+
+    return _unless_different(checked) or plain
 
 
 def gradients_for(
@@ -37,17 +49,17 @@ def gradients_for(
     from mt.kernels.training import KernelGradients
 
     def checked() -> KernelGradients:
+        checks.require_standard_modules(transformer)
         checks.compare_gradients(transformer, plain, settings)
         return KernelGradients(transformer, settings, in_8_bits and checks.has_8_bit_products(), workers)
 
-    return _unless_different(transformer, checked)
+    return _unless_different(checked)
 
 
-def _unless_different(transformer: "Transformer", checked: Callable[[], StandIn]) -> StandIn | None:
+def _unless_different(checked: Callable[[], StandIn]) -> StandIn | None:
     from mt.kernels import checks
 
     try:
-        checks.require_standard_modules(transformer)
         return checked()
     except checks.Difference as difference:
         reason = str(difference)

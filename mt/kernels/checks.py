@@ -78,6 +78,34 @@ def _results(decoder: Any, source: Tensor, target: Tensor) -> list[Tensor]:
     return results
 
 
+def compare_searches(plain: Callable, fast: Callable, beam_search: Callable, trials: list[Any]) -> None:
+    source = torch.ones(8, 8, dtype=torch.int64).tril()
+    for settings in trials:
+        results = (beam_search(_RandomDecoder(), source, settings, advance) for advance in (fast, plain))
+        ours, expected = ([hypothesis for found in result for hypothesis in found] for result in results)
+        if [ids for ids, _ in ours] != [ids for ids, _ in expected] or any(
+            abs(one.score - other.score) > 1e-5 for one, other in zip(ours, expected, strict=True)
+        ):
+            raise Difference(CHANGED.replace("model's", "search's"))
+
+
+class _RandomDecoder:
+    """It has few pieces and random logits, so that its outputs have repeats, close rivals and every length."""
+
+    config = SimpleNamespace(vocab_size=7, pad_id=0, end_id=1)
+    start_id, pieces = 0, torch.arange(1, 7)
+
+    def start(self, source: Tensor, beam_size: int) -> "_RandomDecoder":
+        self.random = torch.Generator().manual_seed(0)
+        return self
+
+    def step(self, beams: Any, bans: Tensor, rules: Tensor, margin: float) -> tuple[Tensor, Tensor]:
+        logits = 2 * torch.randn(*rules.shape, len(self.pieces), generator=self.random)
+        logits[:, :, 0] -= 1  # the end token
+        values, columns = (logits.log_softmax(dim=-1) + bans[rules]).topk(rules.size(1))
+        return values, self.pieces[columns]
+
+
 def compare_gradients(transformer: Transformer, plain: Callable[..., Tensor], settings: Any) -> None:
     """On a copy with noisy weights, since near their start most changes to the code change next to nothing."""
     from mt.kernels.training import KernelGradients

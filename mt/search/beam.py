@@ -6,7 +6,7 @@ a beam that holds every sequence is exactly exhaustive search.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -54,8 +54,19 @@ class BeamState:
     parents: Tensor  # (sentences, beam): the hypothesis that each grew from, counted through the whole last step
 
 
+def advance(state: BeamState, log_probabilities: Tensor, ids: Tensor, end_id: int, settings: SearchSettings) -> Tensor:
+    """One step of the search, given each hypothesis's likeliest next pieces. Returns what `finish` does."""
+    extend(state, log_probabilities, ids, settings.margin)
+    final_scores = finish(state, end_id, settings.length_penalty)
+    if settings.n_best == 1:
+        drop_hopeless(state, settings)
+    return final_scores
+
+
 @torch.inference_mode()
-def beam_search(decoder: Decoder, source: Tensor, settings: SearchSettings) -> list[list[Hypothesis]]:
+def beam_search(
+    decoder: Decoder, source: Tensor, settings: SearchSettings, advance: Callable[..., Tensor] = advance
+) -> list[list[Hypothesis]]:
     """For padded ids, (sentences, length): each sentence's hypotheses that ended, best first."""
     rules = Rules(decoder, settings.blank_ids)
     decoding = decoder.start(source, settings.beam_size)
@@ -66,10 +77,8 @@ def beam_search(decoder: Decoder, source: Tensor, settings: SearchSettings) -> l
         for _ in range(1 if source.is_cpu else GPU_STEPS_BETWEEN_LOOKS):
             next_rules = rules.for_next(state.tokens, state.limits)
             log_probabilities, ids = decoding.step(state, rules.bans, next_rules, settings.margin)
-            extend(state, log_probabilities, ids, settings.margin)
-            endings.append((state.tokens, finish(state, decoder.config.end_id, settings.length_penalty)))
-            if settings.n_best == 1:
-                drop_hopeless(state, settings)
+            final_scores = advance(state, log_probabilities, ids, decoder.config.end_id, settings)
+            endings.append((state.tokens, final_scores))
         for tokens, final_scores in endings:
             collect(results, state.sentences, tokens, final_scores)
         state = without_done_sentences(state)

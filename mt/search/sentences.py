@@ -1,6 +1,6 @@
 """Beam search over any number of sentences, in batches of similar length that the cores share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 
 from mt.data.batches import cut, padded
 from mt.devices import is_out_of_memory
+from mt.search import beam
 from mt.search.beam import Hypothesis, SearchSettings, beam_search
 from mt.search.decoder import Decoder
 from mt.storage.folder import Model
@@ -37,18 +38,28 @@ class Translation(_Scored):
 
 class SentenceSearch:
     def __init__(self, model: Model, direction_index: int, exact: bool = False) -> None:
-        self.transformer, self.direction_index, self.exact = model.transformer, direction_index, exact
+        self.transformer, self.direction_index = model.transformer, direction_index
+        self.is_plain = exact or model.transformer.device.type != "cpu"
         self.reader, self.writer = map(model.tokenizer.side, model.info.directions[direction_index])
 
     @cached_property
     def decoder(self) -> Decoder:
         """Made at the first search, so that a hook or change made after loading is noticed."""
         plain = Decoder(self.transformer, self.direction_index)
-        if self.exact or self.transformer.device.type != "cpu":
+        if self.is_plain:
             return plain
         from mt import kernels
 
         return kernels.decoder_for(plain)
+
+    @cached_property
+    def advance(self) -> Callable:
+        if self.is_plain:
+            return beam.advance
+        from mt import kernels
+
+        trials = [SearchSettings().pruned(), SearchSettings(3, n_best=3, length_penalty=0.6)]
+        return kernels.advance_for(beam.advance, beam.beam_search, trials)
 
     def __call__(self, sentences: Sequence[str], settings: SearchSettings) -> list[list[Translation]]:
         """Each sentence's best translations, best first. The sentences go to the model as they are."""
@@ -76,7 +87,7 @@ class SentenceSearch:
         """In halves, if the device has too little memory for the whole."""
         source = padded(batch, self.decoder.config.pad_id)
         try:
-            return beam_search(self.decoder, source.to(self.transformer.device), settings)
+            return beam_search(self.decoder, source.to(self.transformer.device), settings, self.advance)
         except RuntimeError as error:
             if len(batch) == 1 or not is_out_of_memory(error):
                 raise

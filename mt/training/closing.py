@@ -118,9 +118,8 @@ def _say_scores(loop: Loop, info: ModelInfo, comparisons: list[Comparison], seco
 
 def _say_changes(loop: Loop, info: ModelInfo, blend: Blend | None) -> None:
     history = loop.position.history
-    say(
-        f"Validation BLEU before fine-tuning {history[0]['valid_bleu']:.2f}, after {fmean(info.validation_bleu.values()):.2f}"
-    )
+    after = fmean(info.validation_bleu.values())
+    say(f"Validation BLEU before fine-tuning {history[0]['valid_bleu']:.2f}, after {after:.2f}")
     if not blend:
         say("It may have got worse at other text: score it on some, beside the model that it started from.")
         return
