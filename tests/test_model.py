@@ -101,8 +101,8 @@ def test_impossible_config_is_damage(toy_run, change):
 
 def test_newer_format_asks_for_an_upgrade(toy_run):
     config = json.loads((toy_run / "config.json").read_text())
-    (toy_run / "config.json").write_text(json.dumps(config | {"format_version": 2, "model": "something new"}))
-    with pytest.raises(UserError, match=r"format 2.*upgrade"):
+    (toy_run / "config.json").write_text(json.dumps(config | {"format_version": 3, "model": "something new"}))
+    with pytest.raises(UserError, match=r"format 3.*upgrade"):
         Translator.load("zh-en", toy_run)
 
 

@@ -10,7 +10,7 @@ from mt.files import write_json
 from mt.languages import Direction
 from mt.model.config import Architecture, ModelConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it only adds fields, with defaults, so version 1 is read as it is
 CONFIG = "config.json"
 BUNDLED = Path(__file__).parents[1] / "bundled"
 RUNS = Path("runs")
