@@ -260,6 +260,11 @@ print("hello")
     )
 
 
+@pytest.mark.parametrize("text", ["!!! note\n    WORD\n", "> WORD <!-- a\n>   b -->\n", "- WORD $$a\n    b$$\n"])
+def test_markdown_keeps_the_indentation_of_what_it_copies(text):
+    assert translated("a.md", text.replace("WORD", "word")) == text
+
+
 def test_emphasis_works_without_spaces():
     words = {"a red car": "一辆红车", "red": "红", "Note: hot": "注意：很热", "Note:": "注意："}
     output = translated("a.md", "a _red_ car\n\n**Note:** hot", looking_up(words))
@@ -283,6 +288,46 @@ def test_subtitles_keep_numbers_times_and_styling_and_join_their_lines():
     assert translated("a.vtt", WEBVTT) == WEBVTT.replace("cats &amp; dogs are\nfriends", "CATS &amp; DOGS ARE FRIENDS")
 
 
+def subrip(*cues):
+    return "".join(f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{cue}\n\n" for n, cue in enumerate(cues, 1))
+
+
+@pytest.mark.parametrize(
+    ("cues", "translation", "expected"),
+    [
+        (
+            ["Please do not sign", "the old contract."],
+            "Bitte den Vertrag nicht signieren.",
+            "Bitte den Vertrag|nicht signieren.",
+        ),
+        (["<i>Ich habe den</i>", "<i>Hund gesehen.</i>"], "I saw the dog.", "<i>I saw</i>|<i>the dog.</i>"),
+        (["我不认为他今天晚上真的还会", "来参加我们的聚会。"], "He will not come.", "He will not|come."),
+        (["It is a matter", "of course."], "Klar.", "Klar.|Klar."),
+    ],
+)
+def test_a_sentence_over_several_cues_is_translated_whole(cues, translation, expected):
+    asked = []
+    output = translated("a.srt", subrip(*cues), lambda texts: asked.extend(texts) or [translation])
+    assert output == subrip(*expected.split("|")) and len(asked) == 1
+    assert translated("a.srt", subrip(*cues), list) == subrip(*cues)
+
+
+@pytest.mark.parametrize(
+    "cues",
+    [
+        ["Thank you very much", "See you tomorrow."],
+        ["so this is the thing", "that we made", "and it works"],
+        ["I was going to say", "- no, you were not."],
+        ["<v Tom>I was going to say", "<v Ann>nothing at all."],
+        ["我昨天在车站等了你很久很久", "你去哪里了？"],
+    ],
+)
+def test_cues_are_not_joined_without_evidence(cues):
+    asked = []
+    translated("a.vtt", subrip(*cues), lambda texts: asked.extend(texts) or texts)
+    assert len(asked) == len(cues)
+
+
 def test_json_changes_only_its_string_values():
     expected = '{"hello": "HI {name}, %d NEW\\nTHANKS",\n\t"n": 1.50, "l": ["OPEN \\"IT\\"", null, {"a b" : "CAFÉ"}]}'
     assert translated("a.json", JSON) == expected
@@ -296,6 +341,11 @@ def test_json_changes_only_its_string_values():
 def test_placeholder_is_never_shown_to_the_translator(placeholder):
     translate = looking_up({"50% of <1/> done": "<1/> zu 50% fertig"})
     assert translated("a.json", f'"50% of {placeholder} done"', translate) == f'"{placeholder} zu 50% fertig"'
+
+
+def test_values_that_only_a_program_reads_are_kept():
+    values = json.dumps(["3f2b8c1e-9a4d-4e1b-8f00-abcdef123456", "saveButton", "en-US", "YYYY-MM-DD"])
+    assert translated("a.json", values, looking_up({})) == values
 
 
 def test_po_gets_its_empty_translations_filled_and_marked():
@@ -318,6 +368,19 @@ def test_csv_gets_a_new_column_and_keeps_its_spelling(delimiter, top):
     added = ["id¦ Text ¦n¦Text_de", rows[1] + '¦"A, B;\r\n""C"""', "", "2¦=sum(a)¦¦'=SUM(A)", "3¦-5¦¦-5"]
     source, expected = (top + "\r\n".join(lines).replace("¦", delimiter) for lines in (rows, added))
     assert translated("a.csv", source, column="text", direction=EN_DE) == expected
+
+
+def test_rows_and_the_lines_of_a_cell_are_never_run_together():
+    translate = looking_up({"red shirt": "A", "machine washable": "B"})
+    assert translated("a.csv", '"red shirt\r\nmachine washable"', translate, column="1").endswith(',"A\r\nB"')
+    asked = []
+
+    def stream(lines):
+        asked.extend(lines)
+        return iter(upper(asked))
+
+    assert list(files.translate_lines(["a\r", "b"], stream, Path("a.tsv"))) == ["A\r", "B\n"]
+    assert asked == ["a", "", "b", ""]
 
 
 def test_column_by_number_needs_no_header():
@@ -350,6 +413,7 @@ def test_csv_is_translated_in_batches():
         ("a.docx", "hello", None, "a.docx is damaged"),
         ("a.xlsx", "hello", "text", "a.xlsx is damaged"),
         ("a.PDF", "%PDF-", None, r"is a \.pdf file.*\.docx"),
+        ("a.json.gz", "", None, "unpack it, and translate a.json"),
         ("a.yaml", "a: b", None, r"is a \.yaml file"),
     ],
 )

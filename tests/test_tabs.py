@@ -223,13 +223,13 @@ def downloaded(view, name):
 
 def test_files_and_documents(services):
     tab = opened(TranslateTab, services)
-    Path("story.txt").write_text(f"{CHINESE}\n\n老牛咬小鱼。\n", encoding="gb18030")
+    Path("story.txt").write_bytes(f"{CHINESE}\r\n\r\n老牛咬小鱼。\r\n".encode("gb18030"))
     do(tab, tab.choose_file, *uploaded("story.txt"))
     tab.translate_file()
     job = tab.job
     tab.translate_file()
     assert tab.job is job  # a double click
-    assert downloaded(do(tab), "story.en.txt") == f"{ENGLISH}\n\nThe old cow bites the small fish.\n"
+    assert downloaded(do(tab), "story.en.txt") == f"{ENGLISH}\r\n\r\nThe old cow bites the small fish.\r\n"
     Path("film.srt").write_text(f"1\n00:00:01,000 --> 00:00:02,000\n{CHINESE}\n", "utf-8")
     assert text(do(tab, tab.choose_file, *uploaded("film.srt")), "file_result") == ""
     assert downloaded(do(tab, tab.translate_file), "film.en.srt") == f"1\n00:00:01,000 --> 00:00:02,000\n{ENGLISH}\n"

@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
-from itertools import tee
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -87,19 +87,17 @@ def _write_document(
 
 def _write_lines(options: argparse.Namespace, translator: "Translator", glossary: "Glossary", file: BinaryIO) -> None:
     from mt.console import progress_bar
-    from mt.documents import lines_with_ends
+    from mt.documents import lines_with_ends, translate_lines
 
     if options.input:
         source = lines_with_ends(options.input, options.encoding, options.direction)
     else:
         source = _typed(options.encoding)
     typing = not options.input and sys.stdin.isatty()
-    lines, originals = tee(source)
-    outputs = translator.stream((line.rstrip("\r\n") for line in lines), options.beam_size, glossary, eager=typing)
+    stream = partial(translator.stream, beam_size=options.beam_size, glossary=glossary, eager=typing)
     watched = typing or file.isatty()
-    for output in progress_bar(iterable=outputs, unit=" lines", disable=watched):
-        line_end = "\r\n" if next(originals).endswith("\r\n") else "\n"
-        file.write((output + line_end).encode())
+    for line in progress_bar(iterable=translate_lines(source, stream, options.input), unit=" lines", disable=watched):
+        file.write(line.encode())
         if watched:
             file.flush()
 

@@ -10,7 +10,7 @@ from mt.demo.state import DirectionTab, Services, View, label, menu
 from mt.demo.testsets import examples, random_pair
 from mt.demo.translations import Analysis, AttentionChoice, Request, Translation, analyse, details, translate
 from mt.demo.uploads import Upload
-from mt.documents.files import TABLE_EXTENSIONS
+from mt.documents import TABLE_EXTENSIONS
 from mt.errors import UserError
 from mt.languages import Direction
 from mt.text.glossary import parse_glossary

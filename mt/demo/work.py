@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from mt.data.catalog import find_corpus
-from mt.data.readers import read_lines, read_records
+from mt.data.readers import read_records
 from mt.demo import limits, render
 from mt.demo.previews import ColumnChoice, read_options
 from mt.demo.testsets import load_test_set
-from mt.documents import is_document, write_translation
+from mt.documents import is_document, lines_with_ends, translate_lines, write_translation
 from mt.documents.markup import Translate
 from mt.errors import UserError
 from mt.evaluation.comparison import Comparison, OnProgress
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 TEXTS_AT_ONCE = 100  # between two reports of progress
 COLUMN_WIDTHS = {"row": "80px", "BLEU": "90px", "chrF": "90px", "system": "120px"}
-TEXT_WIDTH = "250px"
+TEXT_WIDTH = "190px"  # so that the scores are in view beside three texts
 
 
 class Evaluation(NamedTuple):
@@ -125,12 +125,12 @@ def translate_file(
         write(output, _reporting(translate, total, report_progress))
         content, suffix = output.getvalue(), path.suffix
     else:
-        lines = limits.check_rows(path.name, read_lines(path, direction.source, encoding))
-        outputs = load().stream(lines, beam_size, glossary)
+        lines = limits.check_rows(path.name, lines_with_ends(path, encoding, direction))
+        stream = partial(load().stream, beam_size=beam_size, glossary=glossary)
         report_progress("Translating", 0, 0)
         translated: list[str] = []
-        for line in outputs:
-            translated.append(line + "\n")
+        for line in translate_lines(lines, stream, path):
+            translated.append(line)
             if len(translated) % TEXTS_AT_ONCE == 0:
                 report_progress("Translating", len(translated), len(lines))
         content, suffix = "".join(translated).encode(), ".tsv" if path.suffix.lower() == ".tsv" else ".txt"

@@ -1,5 +1,6 @@
 """What CSV files and workbooks share: finding the column to translate, and naming the new one."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from mt.documents.markup import Translate, has_letters
 from mt.errors import UserError
 
 TITLE_ROWS = 20  # how far down the header is looked for
+_LINE = re.compile(r"[^\r\n]+")
 
 
 class Column(NamedTuple):
@@ -45,6 +47,7 @@ def new_name(header: Sequence[str], column: Column, language: str | None) -> str
 
 
 def translate_cells(cells: Sequence[str], translate: Translate) -> list[str]:
-    texts = [cell for cell in dict.fromkeys(cells) if has_letters(cell)]
+    """Each line of a cell is translated by itself: spreadsheets wrap text on their own, so a break there is meant."""
+    texts = list(dict.fromkeys(line for cell in cells for line in _LINE.findall(cell) if has_letters(line)))
     translations = dict(zip(texts, translate(texts) if texts else [], strict=True))
-    return [translations.get(cell) or cell for cell in cells]
+    return [_LINE.sub(lambda line: translations.get(line[0]) or line[0], cell) for cell in cells]

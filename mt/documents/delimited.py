@@ -60,7 +60,9 @@ def _fit(head: list[str], delimiter: str, column: str | None) -> tuple[bool, int
     if found and found.header_row is not None:
         return True, len(rows[found.header_row]), True
     widths = [len(cells) for cells in rows if len(cells) > 1]
-    return False, max(map(widths.count, widths), default=0), delimiter != ","  # commas are common inside text
+    if not widths:
+        return False, 0, False
+    return False, max(map(widths.count, widths)), delimiter != ","  # commas are common inside text
 
 
 def _rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[_Row]:

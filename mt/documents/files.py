@@ -1,8 +1,9 @@
 """Choosing a format by a file's extension, and reading and writing files of text."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice, tee
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -32,6 +33,7 @@ _TEXT_FORMATS = {
     ".markdown": _translate_markdown,
     ".html": translate_html,
     ".htm": translate_html,
+    ".xhtml": translate_html,
     ".po": translate_po,
     ".pot": translate_po,
     ".json": translate_json,
@@ -43,12 +45,13 @@ _REFUSED = {  # each remedy, and the extensions that get it
     "save it as .docx": ".doc .docm .epub .odt .pages .pdf .rtf",
     "save it as .xlsx or .csv": ".numbers .ods .parquet .xls .xlsb .xlsm",
     "copy its text into a .docx or .txt file": ".key .odp .ppt .pptx",
-    "save it as .srt or .vtt": ".ass .ssa .sub .ttml",
+    "save it as .srt or .vtt": ".ass .sbv .ssa .sub .ttml",
     "translate the .po file that it was made from": ".mo",
     "unpack it, and translate the files in it": ".7z .bz2 .rar .tar .tgz .xz .zip .zst",
     "give a file of text": ".bmp .exe .gif .jpeg .jpg .mkv .mov .mp3 .mp4 .png .tif .tiff .wav .webp",
     "its structure would be damaged (to translate it as plain lines, rename it to .txt)": (
-        ".ini .ipynb .jsonl .properties .resx .strings .svg .tmx .toml .xlf .xliff .xml .yaml .yml"
+        ".arb .css .ini .ipynb .js .json5 .jsonc .jsonl .ndjson .php .plist .properties .py .resx .strings .svg .tex "
+        ".tmx .toml .xcstrings .xlf .xliff .xml .yaml .yml"
     ),
 }
 
@@ -56,6 +59,8 @@ _REFUSED = {  # each remedy, and the extensions that get it
 def is_document(path: Path, column: str | None = None) -> bool:
     """True for a file that `translate_file` is for, and false for plain text. Any other format is refused."""
     extension = path.suffix.lower()
+    if extension == ".gz" and is_document(path.with_suffix(""), column):  # only plain text is read while packed
+        raise UserError(f"{path.name} is packed: unpack it, and translate {path.stem}.")
     for remedy, extensions in _REFUSED.items():
         if extension in extensions.split():
             raise UserError(f"{path.name} is a {extension} file, which cannot be translated: {remedy}.")
@@ -126,6 +131,21 @@ def _translate_text(path: Path, translate: Translate, encoding: str | None, dire
     if translate_format is translate_html:
         text = declared(text, direction.target if direction else None)
     return text.replace("\n", line_end).encode("utf-8-sig" if _has_mark(path) else "utf-8")
+
+
+def translate_lines(
+    lines: Iterable[str], stream: Callable[[Iterable[str]], Iterator[str]], path: Path | None
+) -> Iterator[str]:
+    """Plain text: each line's translation, with the end that the line had. `stream` is as `Translator.stream`."""
+    sources, originals = tee(lines)
+    texts = (line.rstrip("\r\n") for line in sources)
+    if path and path.suffix.lower() == ".tsv":  # a blank line after each row keeps rows from being read as a paragraph
+        outputs: Iterator[str] = islice(stream(text for row in texts for text in (row, "")), 0, None, 2)
+    else:
+        outputs = stream(texts)
+    for output in outputs:
+        line = next(originals)
+        yield output + (line.removeprefix(line.rstrip("\r\n")) or "\n")
 
 
 def lines_with_ends(path: Path, encoding: str | None, direction: Direction | None) -> Iterator[str]:

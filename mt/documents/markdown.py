@@ -56,6 +56,8 @@ def _segments(source: str) -> Iterator[Segment]:
         start, position = lines[0][0], lines[-1][1]
         # What stands before the second line, such as "> ", must stand before any later line.
         margin = source[line_starts[block.map[0] + 1] : lines[1][0]] if len(lines) > 1 else ""
+        second_line = content.partition("\n")[2]
+        margin = margin.removesuffix(second_line.removesuffix(second_line.lstrip()))  # the content has that part itself
         if block.type == "inline":
             write = partial(_write, env=env, margin=margin, in_table=in_table)
             yield Segment(start, position, nest(_tokens(block.children or [])), write)

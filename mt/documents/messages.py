@@ -8,8 +8,13 @@ from mt.documents.markup import Malformed, Passage, Translate, nest, source_of, 
 from mt.documents.passages import Segment, translate_passages, translate_segments
 
 _CONVERSION = r"[-+#0]*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[jztL])?[a-zA-Z@]"  # the end of a printf placeholder
+# A whole value that only a program reads: a camelCase name, a long id, a locale, or the format of a date.
+_IDENTIFIER = (
+    r"^(?:[a-z]+(?:[A-Z][a-z]+)+|(?=.*\d)[\w-]{16,}|[a-z]{2}[-_][A-Z]{2}"
+    r"|[YMDHyhmds]{2,4}(?:[-/.:][YMDHyhmds]{2,4})+)$"
+)
 _PLACEHOLDERS = (
-    r"(?P<BREAK>[\r\n\t]+|<br ?/?>|\{%[^{}]*%\})",
+    rf"(?P<BREAK>{_IDENTIFIER}|[\r\n\t]+|<br ?/?>|\{{%[^{{}}]*%\}})",
     rf"(?P<ARGUMENT>%{_CONVERSION}|\{{(?:[:!][^{{}}]*)?\}})",
     rf"(?P<WORD>%(?:\(\w+\)|\d+\$){_CONVERSION}|%%|%\d+|\{{\{{[^{{}}]*\}}\}}+|[$%#]?\{{[^{{}}]*\}}|\$t\([^()]*\)"
     r"|\$[A-Za-z_]\w*\$?|&#?\w+;|@:[\w.]*\w|<[^<>]*/>|<code>[^<>]*</code>|(?::[\w:]{1,30}:)?``?[^`]+``?_{0,2})",
