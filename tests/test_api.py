@@ -112,6 +112,9 @@ def test_chinese_in_both_scripts(client, ours):
         assert post(client, q="我們喜歡貓。", source=code)["translatedText"] == ours("zh-en", "我们喜欢猫。")
         assert "馬" in post(client, q="A horse.", source="en", target=code, glossary={"horse": "马"})["translatedText"]
     assert post(client, q="馬", source="zt", target="zh-CN") == {"translatedText": "马", "model": None}
+    link = '<a href="/马">马</a><code>马</code>'
+    converted = post(client, q=link, source="zh", target="zt", format="html")["translatedText"]
+    assert converted == '<a href="/马">馬</a><code>马</code>'
 
 
 def test_alternatives_differ_and_keep_the_layout(client, ours):

@@ -59,8 +59,8 @@ class Query:
     @classmethod
     def read(cls, parameters: Parameters) -> "Query":
         texts, source = read_texts(parameters), _language(parameters, "source")
-        if (kind := parameters.get("format") or "text") not in ("text", "html"):
-            raise UserError(f"{kind!s:.40} format is not supported: choose text or html.")
+        if (kind := str(parameters.get("format") or "text").lower()) not in ("text", "html"):
+            raise UserError(f"{kind:.40} format is not supported: choose text or html.")
         alternatives = _number(parameters, "alternatives", 0)
         if alternatives >= limits.BEAM_SIZE:
             raise UserError(f"Invalid request: alternatives parameter must be <= {limits.BEAM_SIZE - 1}.")

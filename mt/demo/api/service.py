@@ -74,22 +74,19 @@ class Service:
 
     async def _from(self, source: str, texts: list[str], query: Query) -> list[Answer]:
         steps = self._steps(source, query)
-        if query.is_html:
-            answers = await self._in_thread(lambda: [self._html(text, steps) for text in texts])
-        else:
-            answers = [Answer(text, [], []) for text in texts]
-            for step in steps:
-                texts, before = [answer.text for answer in answers], answers
-                answers = [
-                    answer._replace(models=earlier.models + answer.models)
-                    for earlier, answer in zip(before, await self._batcher(step, texts), strict=True)
-                ]
-            if query.alternatives and steps:
-                answers = await self._in_thread(lambda: self._with_alternatives(texts, answers, steps[-1], query))
         written = steps[-1].direction.target if steps else source
-        if written == query.target:
-            return answers
-        convert = _converter(query.target)
+        convert = str if written == query.target else _converter(query.target)
+        if query.is_html:
+            return await self._in_thread(lambda: [self._html(text, steps, convert) for text in texts])
+        answers = [Answer(text, [], []) for text in texts]
+        for step in steps:
+            texts, before = [answer.text for answer in answers], answers
+            answers = [
+                answer._replace(models=earlier.models + answer.models)
+                for earlier, answer in zip(before, await self._batcher(step, texts), strict=True)
+            ]
+        if query.alternatives and steps:
+            answers = await self._in_thread(lambda: self._with_alternatives(texts, answers, steps[-1], query))
         return [
             Answer(convert(text), [convert(other) for other in others], models) for text, others, models, _ in answers
         ]
@@ -114,7 +111,9 @@ class Service:
         path = self._path(source, query.target)
         if path is None:
             pair = f"{public_code(source)} to {public_code(query.target)}"
-            detected = "" if query.source else f" The text was detected as {public_code(source)}."
+            detected = (
+                "" if query.source or source == query.target else f" The text was detected as {public_code(source)}."
+            )
             raise UserError(f"{pair} is not supported: GET /languages lists what is.{detected}")
         names = [[offer.name for offer in self.registry.offers().get(direction, [])] for direction in path]
         if query.model and path and not any(query.model in own for own in names):
@@ -139,13 +138,13 @@ class Service:
         name, translator = self._model(step)
         return [Answer(text, [], [name]) for text in translator.translate(texts, step.beam_size, dict(step.glossary))]
 
-    def _html(self, html: str, steps: list[Step]) -> Answer:
+    def _html(self, html: str, steps: list[Step], convert: Callable[[str], str]) -> Answer:
         def translate(texts: list[str]) -> list[str]:
             for step in steps:
                 texts = [answer.text for answer in self._answers(step, texts)]
-            return texts
+            return [convert(text) for text in texts]  # here, so that links and code keep their script
 
-        return Answer(translate_html(html, translate) if steps else html, [], [self._model(s).name for s in steps])
+        return Answer(translate_html(html, translate), [], [self._model(step).name for step in steps])
 
     def _with_alternatives(self, texts: list[str], answers: list[Answer], step: Step, query: Query) -> list[Answer]:
         """`texts` are what the last step read."""
