@@ -189,6 +189,13 @@ def test_korean_gets_sacrebleus_tokenizer_or_a_note(monkeypatch, has_mecab):
     assert (tokenizer_for("ko"), bool(tokenizer_note("ko"))) == (("ko-mecab", False) if has_mecab else ("13a", True))
 
 
+def test_progress_moves_on_a_small_test_set(toy_run):
+    reports = []
+    test = Sentences.of_pairs("toy", Direction("zh", "en"), toy_pairs("zh-en", 70))
+    Comparison(test, on_progress=lambda *report: reports.append(report)).add_model("toy", toy_run, 1)
+    assert [done for what, done, _ in reports if what.startswith("Translating")] == [0, 32, 64]
+
+
 def compared(shares, seeds=None, count=60):
     """Systems a, b, c… with that share of their words spoilt. `seeds` has each one's dropout and seed."""
     comparison = Comparison(Sentences("test", Direction("de", "en"), [], [REFERENCES[:count]]).checked())

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from mt.translator import Translator
 
 LENGTH_GROUPS = {"1–10": 10, "11–20": 20, "21–30": 30, "31–50": 50, "51+": float("inf")}
-CHUNK = 400  # sentences between two reports of progress
+PROGRESS_STEPS = 10  # on a CPU, a test set is translated in about this many chunks, with a report after each
+SMALLEST_CHUNK, LARGEST_CHUNK = 32, 400  # sentences. A GPU gets the largest, which it needs to fill its batches
 FEWEST_ROWS = 20  # for a p-value: resampling a handful of rows says little of other text
 
 OnProgress = Callable[[str, int, int], None]  # what is being done, how much of it is, and out of how much
@@ -122,10 +123,13 @@ class Comparison:
         sources = self.test.sources
         by_length = sorted(range(len(sources)), key=lambda row: len(sources[row]))  # so that a chunk batches well
         outputs = [""] * len(sources)
+        chunk = LARGEST_CHUNK
+        if translator.model.transformer.device.type == "cpu":
+            chunk = min(max(len(sources) // PROGRESS_STEPS, SMALLEST_CHUNK), LARGEST_CHUNK)
         started = time.perf_counter()
-        for start in range(0, len(sources), CHUNK):
+        for start in range(0, len(sources), chunk):
             self.on_progress(f"Translating with {name}, beam {beam_size}", start, len(sources))
-            rows = by_length[start : start + CHUNK]
+            rows = by_length[start : start + chunk]
             for row, output in zip(rows, translator.translate([sources[row] for row in rows], beam_size), strict=True):
                 outputs[row] = output
         return outputs, {"beam_size": beam_size, "sentences_per_second": len(outputs) / (time.perf_counter() - started)}
