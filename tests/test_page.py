@@ -191,8 +191,10 @@ def test_evaluate_tab(page, url, tmp_path):
 
 def test_runs_come_and_go(page, folder):
     later = folder / "runs" / "zz-later"
-    page.get_by_role("tab", name="Training").click()
+    page.reload()
+    page.get_by_role("tab", name="Training").click()  # while the events of the page's start are still being sent
     expect(page.locator("#training-curves")).to_contain_text("broken is left out")
+    page.wait_for_timeout(1500)  # so that only the timer can find the run
     shutil.copytree(folder / "runs" / "zh-en", later)
     expect(page.locator(".legend li", has_text="zz-later")).to_contain_text("finished")
     plots = page.locator(".plots figure")

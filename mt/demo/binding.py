@@ -25,8 +25,11 @@ EVENT: dict[str, Any] = {
 
 class Binding:
     def __init__(self, prefix: str, kind: type[TabState], services: Services, components: SimpleNamespace) -> None:
-        """`components` has the names that the state's view uses. Each gets the HTML id `prefix-name`."""
-        self.components = vars(components)
+        """`components` has the names that the state's view uses. Each gets the HTML id `prefix-name`.
+
+        The tab itself must have the id `prefix`.
+        """
+        self.prefix, self.components = prefix, vars(components)
         self.form_names = [field.name for field in fields(kind(services).form)]
         self.visitors = Visitors(lambda: kind(services))
         for name, component in self.components.items():
@@ -39,6 +42,8 @@ class Binding:
 
         def handle(request: gr.Request, *values: Any) -> list[dict[str, Any]]:
             def act(state: TabState) -> None:
+                if request.headers.get("x-tab", "") not in ("", self.prefix):
+                    state.close()
                 if action:
                     action(state, *values[len(form) :])
 

@@ -20,7 +20,7 @@ DOCUMENTS = "Plain text, .srt, .vtt, .md, .html, .docx, .po, .json, .csv or .xls
 def translate_tab(services: Services, timer: gr.Timer) -> Binding:
     ui = SimpleNamespace(timer=timer, notice=gr.HTML())
     with gr.Row(equal_height=True):
-        ui.direction = _menu("Direction", scale=3, min_width=200)
+        ui.direction = _menu("Direction", scale=3, min_width=230)
         swap = gr.Button("⇄ Swap", scale=0, min_width=110)
         ui.model = _menu("Model", scale=5, min_width=280)
         ui.second = _menu("Second model, to compare", scale=5, min_width=280)

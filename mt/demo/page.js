@@ -1,9 +1,10 @@
 // What the page needs in the browser beyond Gradio. This runs before Gradio's own script.
 
-// Every event passes through here, for three reasons:
+// Every event passes through here, for four reasons:
 // - Gradio reloads the page, and so loses everything typed, when an event gets no answer. So it is sent again.
 // - Events go one at a time, so that their answers are drawn in order.
-// - Each says which answers had been drawn when its form was read: see `Visitor` in binding.py.
+// - Each says which answers had been drawn when its form was read: see `Visitor` in visitors.py.
+// - Each says which tab is on show, since Gradio may send the events of two clicks on tabs in the wrong order.
 const plainFetch = window.fetch.bind(window);
 const newest = new Map(); // the number of the last event for each of the server's handlers
 let count = 0;
@@ -20,6 +21,7 @@ window.fetch = (address, options) => {
   newest.set(handler, number);
   lastEvent = lastEvent.then(async () => {
     if (isChange(handler) && newest.get(handler) > number) return Response.json({ data: [] }); // it is out of date
+    headers.set("X-Tab", [...document.querySelectorAll("[role=tabpanel]")].find((tab) => tab.offsetParent)?.id ?? "");
     const response = await untilAnswered(address, { ...options, headers });
     setTimeout(() => (drawn = number), 50);
     return response;

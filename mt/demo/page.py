@@ -51,14 +51,14 @@ def build(registry: ModelRegistry, has_password: bool) -> gr.Blocks:
         timers = {title: gr.Timer(IDLE_POLL_SECONDS, active=False) for title in layouts}
         bindings: dict[gr.Tab, Binding] = {}
         for title, build_tab in layouts.items():
-            with gr.Tab(title) as tab:
+            with gr.Tab(title, elem_id=title.lower()) as tab:
                 bindings[tab] = build_tab(services, timers[title])
                 if title == "Translate":
                     bindings[tab].on([page.load])
                     _api_examples(registry, has_password)
         for tab, binding in bindings.items():
             binding.on([tab.select], TabState.open)
-            binding.on([other.select for other in bindings if other is not tab], TabState.close)
+            binding.on([other.select for other in bindings if other is not tab])
             page.unload(binding.leave)
         _client_api(services)
     return page.queue(max_size=limits.QUEUE, api_open=False)
