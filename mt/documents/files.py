@@ -33,7 +33,6 @@ _TEXT_FORMATS = {
     ".markdown": _translate_markdown,
     ".html": translate_html,
     ".htm": translate_html,
-    ".xhtml": translate_html,
     ".po": translate_po,
     ".pot": translate_po,
     ".json": translate_json,
@@ -51,7 +50,7 @@ _REFUSED = {  # each remedy, and the extensions that get it
     "give a file of text": ".bmp .exe .gif .jpeg .jpg .mkv .mov .mp3 .mp4 .png .tif .tiff .wav .webp",
     "its structure would be damaged (to translate it as plain lines, rename it to .txt)": (
         ".arb .css .ini .ipynb .js .json5 .jsonc .jsonl .ndjson .php .plist .properties .py .resx .strings .svg .tex "
-        ".tmx .toml .xcstrings .xlf .xliff .xml .yaml .yml"
+        ".tmx .toml .xcstrings .xhtml .xlf .xliff .xml .yaml .yml"
     ),
 }
 
