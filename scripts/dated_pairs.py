@@ -75,10 +75,12 @@ def _time(draw: random.Random) -> dict[str, str]:
         if hour < 18
         else ("pm", "abends", "晚上")
     )
-    half = draw.choice([half.upper(), half, *[f"{half[0]}.m."] * 2])
-    clock = f"{(hour - 1) % 12 + 1}" + f":{minute:02}" * (draw.random() < 0.6)
+    half = draw.choice([half.upper(), half, f"{half[0]}.m.", f"{half[0]}.m."])
+    clock = str((hour - 1) % 12 + 1)
+    if draw.random() < 0.6:
+        clock += f":{minute:02}"
     return {
         "en": f"at {clock} {half}",
         "de": f"um {clock} Uhr {german}",
-        "zh": chinese + clock + "点" * clock.isdigit(),
+        "zh": f"{chinese}{clock}点" if clock.isdigit() else chinese + clock,
     }

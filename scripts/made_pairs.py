@@ -12,7 +12,10 @@ from mt.languages import Direction, is_unspaced
 from mt.text.masking import STAND_INS
 
 PHRASES = Path(__file__).with_name("phrases.tsv")
-NAMES_FOR_A_PHRASE, RENAMED, RENUMBERED, DECORATED = 8, 6000, 3000, 1500
+NAMES_FOR_A_PHRASE = 8
+RENAMED = 6000
+RENUMBERED = 3000
+DECORATED = 1500
 _TOM = re.compile(r"(?<![A-Za-z])Tom(?![a-z'])|汤姆")  # he is in a third of Tatoeba
 _NAME = re.compile(r"(?<=[^.!?] |.[^ -~])[A-Z][A-Za-z]{2,11}(?![A-Za-z])")
 _NUMBER = re.compile(r"(?<![\d.,:])[2-9]\d{0,2}(?![\d:]|[.,]\d|st|nd|rd|th|[万亿月点])")

@@ -46,7 +46,11 @@ class Learner:
         self, transformer: Transformer, pairs: Pairs, recipe: Recipe, group: ProcessGroup, sides: Sequence[Side] = ()
     ) -> None:
         """`sides` are the tokenizers of the pairs' two languages, which only `source_noise` needs."""
-        self.transformer, self.pairs, self.recipe, self.group, self.sides = transformer, pairs, recipe, group, sides
+        self.transformer = transformer
+        self.pairs = pairs
+        self.recipe = recipe
+        self.group = group
+        self.sides = sides
         self.device = group.device
         self.precision = training_precision(self.device, recipe.precision, recipe.exact)
         self.kernels = self._attach_kernels()

@@ -32,7 +32,10 @@ MAX_SKIPPED_STEPS = 10  # in a row, for a loss that is not finite
 
 class Loop:
     def __init__(self, folder: Path, model: Model, store: Store, learner: Learner, overhead: float) -> None:
-        self.folder, self.model, self.store, self.learner = folder, model, store, learner
+        self.folder = folder
+        self.model = model
+        self.store = store
+        self.learner = learner
         self.recipe, self.group = learner.recipe, learner.group
         self.validator = Validator(model, store.valid, self.recipe.exact)
         self.position = Position(overhead=overhead, next_validation=1 / VALIDATIONS)

@@ -28,7 +28,11 @@ class AdamW:
     def __init__(
         self, weights: list[Tensor], recipe: Recipe, decay: float, pace: float = 1.0, anchor: Tensor | None = None
     ) -> None:
-        self.weights, self.recipe, self.decay, self.pace, self.anchor = weights, recipe, decay, pace, anchor
+        self.weights = weights
+        self.recipe = recipe
+        self.decay = decay
+        self.pace = pace
+        self.anchor = anchor
         self.state = {
             "exp_avg": [torch.zeros_like(weight) for weight in weights],
             "exp_avg_sq": [torch.zeros_like(weight) for weight in weights],
@@ -65,7 +69,11 @@ class Muon:
         self, weights: list[Tensor], block: tuple[int, ...], decay: float, precision: torch.dtype, matmul: Matmul
     ) -> None:
         """The weights are taken as one stack of matrices with the shape `block`."""
-        self.weights, self.block, self.decay, self.precision, self.matmul = weights, block, decay, precision, matmul
+        self.weights = weights
+        self.block = block
+        self.decay = decay
+        self.precision = precision
+        self.matmul = matmul
         self.rows = [len(weight) for weight in weights]
         self.velocity = torch.zeros_like(torch.cat(weights))
         self.state = {"velocity": list(self.velocity.split(self.rows))}
