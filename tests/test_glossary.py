@@ -47,6 +47,11 @@ def test_terms_get_their_translations(direction, glossary, text, expected):
     assert pretend(direction, text, glossary=glossary)[0] == expected
 
 
+def test_a_list_of_terms_is_no_glossary():
+    with pytest.raises(UserError, match="no glossary"):
+        pretend("de-en", "Bank", glossary=["Bank"])
+
+
 def test_a_term_alone_needs_no_model():
     assert pretend("de-en", "Bank", glossary={"Bank": "bench"}) == ("bench", [])
 

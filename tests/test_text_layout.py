@@ -114,6 +114,12 @@ def test_a_wrapped_item_or_quotation_keeps_its_marks():
     assert pretend("en-de", text)[0] == expected
 
 
+@pytest.mark.parametrize("mark", ["#", "//"])
+def test_a_wrapped_comment_is_joined(mark):
+    output, given = pretend("en-de", f"{mark} Please do not sign the old\n{mark} contract today.")
+    assert given == ["Please do not sign the old contract today."] and output.count(f"{mark} ") == 2
+
+
 def test_a_short_translation_still_fills_every_line():
     assert pretend("en-de", "Please do not sign the old\ncontract.", lambda _: ["Nein."])[0] == "Nein.\n"
 
@@ -126,6 +132,8 @@ def test_a_short_translation_still_fills_every_line():
         ("en-de", "my laptop will not turn on\nhello how are you\nthe bill please"),
         ("en-de", "Six little things to annoy your colleagues with\nThe first is noise."),
         ("en-de", "Joy flows through me like a river clear,\nBringing bliss to my soul to hear."),
+        ("en-de", "Things to do\nbuy some milk\ncall the bank\nwalk the dog"),
+        ("en-de", "# What we did in the last year\n# Plans for the next one."),
         ("en-de", "Shopping list\nmilk\neggs"),
         ("en-de", "Name: Tom Weber of the old town\naddress: the old mill."),
         ("en-de", "# Why you should not sign the\ncontract is told below."),

@@ -44,6 +44,8 @@ from text_helpers import SETTINGS, pipeline, pretend
         ("en-de", "Go to Https://example.com/Help or WWW.EXAMPLE.COM.", "Https://example.com/Help WWW.EXAMPLE.COM"),
         ("zh-en", "请看https://example.com/路径/文件.html。", "https://example.com/路径/文件.html"),
         ("de-en", "Ruf 089/123 456 oder (030) 12 34 56 an", "089/123 (030)"),
+        ("en-de", "Hi @{user}, <<NAME>> or *|FNAME|* has 10k and 50p", "@{user} <<NAME>> *|FNAME|* 10k 50p"),
+        ("en-de", r"So $x^2+y$ is \alpha in \ref{one}", r"$x^2+y$ \alpha \ref{one}"),
         ("zh-en", "太好看了(≧▽≦)", "(≧▽≦)"),
         ("zh-en", "請看 https://a.org/wiki/臺灣 和 `說(“３”)`", "https://a.org/wiki/臺灣 `說(“３”)`"),
         ("en-de", "Hi $USER, ring (555) 123-4567 for :count <0>cats</0>", "$USER (555) 123-4567 :count <0> </0>"),

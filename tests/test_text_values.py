@@ -176,6 +176,16 @@ def test_any_time_of_day_keeps_its_value(direction):
         ("zh-en", "今天零下十五度", "[今天-15度]"),
         ("en-zh", "It is 5 - 10 million, not 3/4 million", "[It is 500万 - 1000万, not 3/4 million]"),
         ("de-en", "Es ist der 100. Tag", "[Es ist der 100th Tag]"),
+        (
+            "en-zh",
+            "It is $50-60k or €2.5 to 3m, not 5-10m",
+            "[It is 5万美元-6万美元 or 250万欧元 to 300万欧元, not 5-10m]",
+        ),
+        ("en-zh", "In nineteen eighty-four it was minus five degrees", "[In 1984 it was -5 degrees]"),
+        ("en-de", "Go at ten to six.", "[Go at 5:50 Uhr.]"),
+        ("de-en", "Eine Viertelmillion oder eine Dreiviertelmillion", "[250,000 oder 750,000]"),
+        ("de-en", "Ein achtzigjähriger geht anderthalb Stunden", "[Ein 80jähriger geht 1.5 Stunden]"),
+        ("zh-en", "他一米七五，有壹万贰仟元", "[他1.75 m, 有12,000 yuan]"),
         ("en-xx", "It is 1,250.5", "[It is 1,250.5]"),
     ],
 )
@@ -196,6 +206,9 @@ def test_quantities_are_written_for_the_target(direction, text, expected):
         ("en-zh", "until 6 pm", "到上午6点", "到晚上六点"),
         ("de-en", "um halb acht", "at half past eight", "at half past seven"),
         ("de-en", "um 18 Uhr", "at 6 o'clock", "at six in the evening"),
+        ("en-de", "from 8 am to 6 pm", "von 8 am 6 Uhr abends", "von 8 bis 18 Uhr"),
+        ("zh-en", "一个半小时", "half an hour", "one and a half hours"),
+        ("zh-en", "十月一日", "October", "October 1"),
         ("de-en", "ihr 3. Kind", "her fourth child", "her third child"),
     ],
 )
@@ -203,8 +216,13 @@ def test_a_wrong_value_is_passed_over(direction, text, wrong, right):
     assert pretend(direction, text, lambda _: [wrong, right])[0] == right
 
 
+def test_a_stand_in_for_money_leaves_no_dollar_sign_behind():
+    assert pretend("en-de", "It is €5 a day", lambda _: ["47 Dollar am Tag $", "$47 am Tag"])[0] == "5 € am Tag"
+
+
 def test_an_ordinal_gets_its_own_ending():
     assert pretend("de-en", "ihr 3. Kind", lambda _: ["her 3th child"])[0] == "her 3rd child"
+    assert pretend("en-de", "She was 3rd.", lambda _: ["Sie war 3."])[0] == "Sie war 3."
     assert pretend("zh-en", "第21名", lambda _: ["21th place"])[0] == "21st place"
 
 
@@ -215,10 +233,13 @@ def test_a_small_number_in_words_is_given_up_before_the_sentence_is_cut():
 @pytest.mark.parametrize(
     ("direction", "text"),
     [
-        ("en-de", "a few hundred million, several thousand, two thirds, two dozen, nineteen eighty"),
+        ("en-de", "a few hundred million, several thousand, two thirds, two dozen, twenty ten-cent coins"),
         ("en-de", "the 1990s, no one, a second, \u017fix million"),
         ("de-en", "mehrere hundert Millionen, ein paar Millionen, zwei Drittel, die 90er, einzig"),
-        ("zh-en", "两三万和几十万和10几万和千万别和万一和三分之二和七八成和三到五成和星期三和三明治和十分好和80年代"),
+        (
+            "zh-en",
+            "两三万和几十万和10几万和千万别和万一和三分之二和七八成和三到五成和星期三和三明治和十分好和80年代和大陆万里和一个半导体",
+        ),
     ],
 )
 def test_what_has_no_exact_value_is_left_alone(direction, text):

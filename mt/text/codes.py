@@ -37,6 +37,8 @@ OPAQUE = "|".join(  # no model is shown these
         r"[A-Za-z0-9_./\\-]*[A-Za-z0-9_/\\]",
         r"\[\[[^\[\]]{1,200}\]\]|\[\^?[0-9]{1,3}\]|\[\^\w{1,30}\]",  # a wiki's link, a footnote
         rf"{LINK}|\]{_DESTINATION}|\*\*|~~",  # Markdown's links and emphasis
+        r"\$\$?(?=[^$]{0,200}[\\^_=])(?![\s0-9])[^$]{1,200}(?<! )\$\$?(?!\w)",  # a formula of LaTeX's
+        r"\\(?:(?:cite[pt]?|label|(?:eq)?ref)\{[^{}]{1,200}\}|(?![nrt])[a-z]{2,20})",  # and its commands
         LINE_BREAK,
         r"\{\w+, ?(?:plural|select)(?:[^{}]|\{[^{}]*\})*\}",  # a choice of ICU's
         r"(?<!\w)_(?=[^\W_][^_]{0,200}(?<! )_(?!\w))|(?<=[^\W_])_(?!\w)",
@@ -47,7 +49,8 @@ OPAQUE = "|".join(  # no model is shown these
 )
 CODE = "|".join(
     (
-        r"[$%#]?\{\{[^{}]{0,80}\}\}\}?|[$%#]?\{[^{}]{0,80}\}|<%[^<>]{1,80}%>",  # placeholder
+        r"[$%#@]?\{\{[^{}]{0,80}\}\}\}?|[$%#@]?\{[^{}]{0,80}\}|<%[^<>]{1,80}%>",  # placeholder
+        r"<<\w[\w ]{0,40}>>|\*\|[\w:]{1,40}\|\*",  # as in a mail merge
         r"(?<![\w%])%[A-Za-z_][A-Za-z0-9_]{1,40}%|\$\(\w{1,40}\)|(?<![\w%])%L?[1-9](?![0-9$.a-z])",
         r"(?<!\d)%(?:\(\w{1,40}\)|<\w{1,40}>|\d\$)?[-+#]?[.,\d]{0,4}(?:l{0,2}[sdifuxXrvcg](?![a-z])|@)",
         rf"{START}\$[A-Za-z_][A-Za-z0-9_]*|{_ALONE}:[a-z][a-z0-9_]+:?{END}",  # $name, :name, :smile:

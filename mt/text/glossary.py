@@ -35,7 +35,13 @@ def parse_glossary(text: str) -> dict[str, str]:
 
 def read_glossary(glossary: Glossary, direction: Direction) -> dict[str, str]:
     """The checked terms of a mapping, or of a file."""
-    entries = _read_file(Path(glossary), direction) if isinstance(glossary, str | Path) else dict(glossary or {})
+    if isinstance(glossary, str | Path):
+        entries = _read_file(Path(glossary), direction)
+    else:
+        try:
+            entries = dict(glossary or {})
+        except (TypeError, ValueError):
+            raise UserError('This is no glossary: give a file, or a dictionary such as {"dog": "Hund"}.') from None
     terms = {}
     for term, translation in entries.items():
         if not (isinstance(term, str) and isinstance(translation, str)):

@@ -36,7 +36,10 @@ class GuardedSearch:
         marks_written: str | None,
         exact: bool,
     ) -> None:
-        self.direction, self.search, self.rarity, self.exact = direction, search, rarity, exact
+        self.direction = direction
+        self.search = search
+        self.rarity = rarity
+        self.exact = exact
         self.marks_read, self.marks_written = marks_read, marks_written
         self._letter = script_of(direction.source) or LETTER
         self._values = ValueCheck(direction)

@@ -18,6 +18,7 @@ LONGEST_RUN = 1000  # lines without a blank one that are held at once, to look f
 _FENCE = re.compile(r"\s*(```|~~~)[\w+-]*\s*")
 _CELL = re.compile(r"([^|\s](?:[^|]*[^|\s])?)")
 _LINE_BREAK = re.compile("[\n-\r\x1c-\x1e\x85\u2028\u2029]")
+_MARGIN = re.compile("[>#/]")  # what every line of a quotation or a comment begins with
 _FIELD = re.compile(r"[\w-]{1,30}(?: \w{1,20})?(?:: | ?= ?|：)")  # "Name: Tom"
 
 _NUMERALS = "一二三四五六七八九十"
@@ -126,13 +127,14 @@ def _rows(run: Sequence[tuple[str, Line]]) -> Iterator[Row]:
     for raw, line in run:
         text, marks = line.passages[0] if line.passages else "", line.around[0]
         has_text = any(map(str.isalnum, text)) or text.startswith(("。", "！", "？", "”"))
-        is_prose = has_text and len(line.passages) == 1 and "#" not in marks and "|" not in marks
-        is_item = bool(marks.strip("> \t\u3000"))
+        is_prose = has_text and len(line.passages) == 1 and "##" not in marks and "|" not in marks
+        is_item = bool(marks.strip(">#/ \t\u3000"))
         follows = bool(
             above
             and is_prose
             and not is_item
-            and marks.count(">") == above.around[0].count(">")
+            and _MARGIN.findall(marks) == _MARGIN.findall(above.around[0])
+            and not ("#" in marks and text[0].isupper())  # two headings
             and not (_FIELD.match(text) and _FIELD.match(above.passages[0]))
         )
         in_item = is_item or (in_item and follows)
@@ -169,13 +171,13 @@ def _western(mark: re.Match[str]) -> str:
 def _passage_pattern(language: str) -> re.Pattern[str]:
     no_date = f"(?! (?:{GERMAN_DATE}|Jahrhundert|Jh\\.))" if language == "de" else ""  # "3. Mai"
     marks = [
-        r"[-*+–—]|>+|#{1,6}|\[[ xX]\]|\[\d{1,3}\]",
+        r"[-*+–—]|>+|#{1,6}|//+|\[[ xX]\]|\[\d{1,3}\]",
         rf"\(?(?:\d{{1,3}}|[A-Za-z]|{_ROMAN}|{_ROMAN.upper()})\)",
         rf"\d{{1,3}}\.{no_date}",
         rf"(?:[a-z]|{_ROMAN})\.(?! \w{{1,3}}\.(?: |$)\S)",  # but not "z. B."
         rf"(?:[A-Z]|{_ROMAN.upper()})\.(?= [A-ZÄÖÜ{HAN}](?!\.))",  # nor "E. coli"
         r"\d\d?(?:\.\d\d?)+\.?(?= [A-Z])" if language == "en" else r"\d\d?(?:\.\d\d?){2,}(?= \w)",
     ]
-    bullet = f"[•·‣⁃◦▪▫■□●○◆◇►▶➢➤✓✔①-⒛❶-❿]|[-*](?=[{HAN}][^*]*$)"
+    bullet = f"[※•·‣⁃◦▪▫■□●○◆◇►▶➢➤✓✔①-⒛❶-❿]|[-*](?=[{HAN}][^*]*$)"
     any_mark = f"(?:{'|'.join(marks)}) +|(?:{bullet}) *|{_CHINESE_MARK.pattern}"
     return re.compile(rf"(?P<marks>(?:{any_mark}){{0,12}})(?P<passage>\S(?:[^\t-\r\x85\u2028\u2029]*\S)?)")

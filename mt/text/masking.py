@@ -84,12 +84,16 @@ class Masked(NamedTuple):
         if any(self._is_left_over(slot, rest, values.target) for slot in self.slots):
             return None
         for start, (end, replacement) in sorted(found.items(), reverse=True):
+            if output[end:] == "." and replacement[-2:-1].isdigit():  # a German ordinal's point also ends the sentence
+                replacement = replacement.removesuffix(".")
             output = output[:start] + set_apart(output[:start], replacement, output[end:]) + output[end:]
+        if sum(isinstance(slot.value, Time) for slot in self.slots) > 1 and values.has_broken_range(output):
+            return None
         return with_ordinal_endings(output) if found and values.target == "en" else output
 
     def _is_left_over(self, slot: Slot, rest: str, language: str) -> bool:
         if slot.stand_in:
-            return slot.stand_in in rest
+            return slot.stand_in in rest or (slot.shown.startswith("$") and "$" in rest)
         # A small number may rightly come again, for a word: "a" as 1, or in Chinese "March" as 3月.
         is_small = slot.shown == "1" or (is_unspaced(language) and len(slot.shown) == 1)
         if is_small or not (slot.pattern and slot.shown[-1].isdigit()):

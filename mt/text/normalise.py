@@ -24,12 +24,19 @@ _FORMS = {
     "zh": _PLAIN | CORNER_QUOTES,
 }
 _TWO_CAPITALS = re.compile(r"[A-ZÀ-ÞΑ-ΩЀ-Я]{2}")
-_UNUSUAL = re.compile(f"[{re.escape(''.join(map(chr, _FORMS['de'] | _FORMS['zh'])))}–－．零负]|，(?=[0-9])")
+_UNUSUAL = re.compile(
+    f"[{re.escape(''.join(map(chr, _FORMS['de'] | _FORMS['zh'])))}–－．零负壹贰叁柒捌玖拾佰仟]|，(?=[0-9])"
+)
 _MINUS = re.compile(r"(?:(?<![^\s(])–|(?<![0-9])－|零下|(?<![0-9])负(?=[0-9.]+(?:[度°%。，]|$)))(?=[0-9])")
 # In 1，250元 the comma separates thousands. In 100，200，300 it may as well separate a list.
 _THOUSANDS = re.compile(
     r"(?<![\d，.,])(?:\d{1,2}|[０-９]{3}|\d{3}(?=，000|(?:，\d{3})+(?:[元.．]|[美欧港日]元)))(?:，\d{3})+(?!\d|，\d)"
 )
+# The numerals of cheques and contracts. Alone, 陆 and 拾 are ordinary words; so they are in 大陆万里.
+_FORMAL_NUMBER = re.compile(
+    "(?<![大内登收队放])[壹贰叁肆伍陆柒捌玖拾佰仟万亿零]{2,40}(?:[元圆](?:零?[壹贰叁肆伍陆柒捌玖][角分])*)?"
+)
+_FORMAL_NUMERALS = str.maketrans("壹贰叁肆伍陆柒捌玖拾佰仟圆", "一二三四五六七八九十百千元")
 _POINT = re.compile(r"(?<=[0-9])．(?=[0-9])")
 _VERBATIM = re.compile(f"({URL}|{INLINE_CODE})")
 _ENTITY = re.compile(r"&(?!lt;|gt;|nbsp;|#0*6[02];|#x3[ce];|amp;#?\w+;)#?\w{2,8};", re.IGNORECASE)
@@ -48,6 +55,7 @@ def ordinary(text: str, language: str, simplified: bool) -> str:
         if _UNUSUAL.search(prose):
             prose = _THOUSANDS.sub(lambda number: number[0].replace("，", ","), prose)
             prose = prose.translate(_FORMS.get(language, _PLAIN if is_unspaced(language) else _SPACED))
+            prose = _FORMAL_NUMBER.sub(lambda number: number[0].translate(_FORMAL_NUMERALS), prose)
             prose = _POINT.sub(".", _MINUS.sub("-", prose))
         if "  " in prose or not prose.isprintable():
             prose = re.sub(r"\s+", " ", prose.encode(errors="replace").decode())

@@ -21,39 +21,9 @@ def any_word(*words: str) -> str:
 DIGITS = r"(?:[0-9]{1,3}(?: [0-9]{3}){1,8}(?![0-9])|[0-9]++)(?:[.,][0-9]++)*+"
 SCALE = {language: any_word(*words) for language, words in SCALES.items()}
 
-_SMALL = any_word(
-    *[
-        "zero",
-        "one",
-        "two",
-        "three",
-        "four",
-        "five",
-        "six",
-        "seven",
-        "eight",
-        "nine",
-        "ten",
-        "eleven",
-        "twelve",
-        "thirteen",
-        "fourteen",
-        "fifteen",
-        "sixteen",
-    ],
-    *[
-        "seventeen",
-        "eighteen",
-        "nineteen",
-        "twenty",
-        "thirty",
-        "forty",
-        "fifty",
-        "sixty",
-        "seventy",
-        "eighty",
-        "ninety",
-    ],
+_SMALL = (  # the longer first
+    "(?:(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+    "|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 )
 _LARGE = "(?:hundred|thousand|[mb]illion|trillion)"
 NTH = r"(?:first|second|third|fifth|eighth|ninth|twelfth|(?:four|six|seven|ten|eleven|[a-z]{3,5}teen|[a-z]{4,6}tie)th)"
@@ -80,8 +50,10 @@ GERMAN_WORD = f"(?:{_GERMAN_PART}|ein(?=und|hundert|tausend))(?:{_GERMAN_PART}|e
 _GERMAN_SCALE = rf"[ -]?{SCALE['de']}\b(?:(?<=tsd|mio|mrd|bio|mia|ill)\.(?!$))?"  # a last point ends the sentence
 _GERMAN_START = either(
     rf"(?:(?:eine[mnr]? )?halben?|eine?r?|anderthalb|eineinhalb){_GERMAN_SCALE}",
+    "(?:einer? )?(?:drei)?viertel ?million",
     rf"(?:paar|einigen?|mehreren?|vielen?)(?: zehn)?{_GERMAN_SCALE}",
-    rf"(?:{GERMAN_WORD}(?:(?:und)?einhalb|s?te[mnrs]?)?|null|eins|(?:erste|dritte|siebte)[mnrs]?)\b",
+    rf"(?:{GERMAN_WORD}(?:(?:und)?einhalb|s?te[mnrs]?)?|null|eins|anderthalb|eineinhalb|(?:erste|dritte|siebte)[mnrs]?)\b",
+    rf"{GERMAN_WORD}(?<=[zßs]ig|ehn)(?=mal\b|fach|[a-zäöü]{{3,6}}ig(?:e[mnrs]?)?\b)",  # dreiundzwanzigjährig
     f"{DIGITS}{_GERMAN_SCALE}",
 )
 _GERMAN_MORE = either(
@@ -105,6 +77,7 @@ _CHINESE_MORE = either(
     rf"(?:(?<={SCALE['zh']})|(?<=[万亿千百]零))(?:{DIGITS}(?=[万千百])|[0-9]{{1,4}}(?![0-9年月日%]|[.,][0-9]))",
     rf"点(?:[0-9]++|{_DIGIT}++)(?={DECIMAL_UNIT}|分|\W|$)",  # 36点5度, but 三点一起去 is "go together at three"
     rf"(?:(?<=零)|(?<=[3-9][0-9]))点(?:[0-9]+|{_DIGIT}+)",  # after what can be no hour
+    "个半(?=小时|钟头|月|星期|世纪)",  # but 一个半导体 is "a semiconductor"
     f"分之(?:{DIGITS}|{_DIGIT}|十)",  # 三分之二
 )
 
@@ -116,6 +89,8 @@ NUMBER = {
 # Something that every number has, in lower case. It is far quicker to look for than the number itself.
 NUMBER_HINT = {
     "en": re.compile(rf"[0-9]|\b(?:{_SMALL}|{_LARGE}|{NTH})\b"),
-    "de": re.compile(rf"[0-9]|illi|\b(?:{_GERMAN_PART}|ein(?:und|hundert|tausend|s\b| uhr)|null|erste|dritte|siebte)"),
-    "zh": re.compile("[0-9〇零二两三四五六七八九十百千万亿]|一(?![个些样起直定般切种下次位只条张件])"),
+    "de": re.compile(
+        rf"[0-9]|illi|\b(?:{_GERMAN_PART}|ein(?:und|hundert|tausend|ein|s\b| uhr)|anderthalb|null|erste|dritte|siebte)"
+    ),
+    "zh": re.compile("[0-9〇零二两三四五六七八九十百千万亿]|一(?![些样起直定般切种下次位只条张件]|个(?!半))"),
 }

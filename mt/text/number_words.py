@@ -16,13 +16,15 @@ LONGEST = 200  # characters; anything longer is no number that people write
 _SCALE_WORDS = {
     "zh": re.compile(f" ?({SCALE['zh']})"),
     "en": re.compile(rf"[ -]?(?<![a-z])({any_word(*SCALES['en'], *MONEY_SCALES)})\b,?[ -]?(?:and )?"),
-    "de": re.compile(rf"[ -]?(?<![a-zäöüß])({any_word(*SCALES['de'], *MONEY_SCALES)})\b\.? ?"),
+    "de": re.compile(rf"[ -]?(?:(?<![a-zäöüß])|(?<=viertel))({any_word(*SCALES['de'], *MONEY_SCALES)})\b\.? ?"),
 }
 _POINT = re.compile("点| point | komma ")
-_HALF = re.compile("(.+?)(?: and a half|(?:und)?einhalb)")
+_HALF = re.compile("(.+?)(?: and a half|(?:und)?einhalb|个半)")
 _OTHER_COUNTS = {"a": "1", "ein": "1", "eine": "1", "einer": "1", "anderthalb": "1.5", "half a": "0.5"}
 _OTHER_COUNTS |= dict.fromkeys(("eine halbe", "einer halben", "halbe", "halben"), "0.5")
 _OTHER_COUNTS |= dict.fromkeys(("a quarter of a", "quarter of a", "a quarter a", "quarter a"), "0.25")
+_OTHER_COUNTS |= dict.fromkeys(("eine viertel", "einer viertel", "viertel"), "0.25")
+_OTHER_COUNTS |= dict.fromkeys(("eine dreiviertel", "einer dreiviertel", "dreiviertel"), "0.75")
 
 
 @lru_cache(maxsize=4096)
@@ -91,8 +93,11 @@ def _count(text: str, language: str) -> Decimal | None:
     if text in _OTHER_COUNTS:
         return Decimal(_OTHER_COUNTS[text])
     library = import_or_warn("text_to_num", "English and German numbers in words are not checked", package="text2num")
-    digits = library and re.fullmatch(r"([0-9]+)(?:st|nd|rd|th|\.)?", library.alpha2digit(text, language, 0))
-    return Decimal(digits[1]) if digits else None
+    digits = library.alpha2digit(text, language, 0) if library else ""
+    if re.fullmatch("(?:1[5-9]|20) [1-9][0-9]", digits):  # a year: nineteen eighty-four
+        return Decimal(digits.replace(" ", ""))
+    number = re.fullmatch(r"([0-9]+)(?:st|nd|rd|th|\.)?", digits)
+    return Decimal(number[1]) if number else None
 
 
 def is_ordinal(number: str, language: str) -> bool:

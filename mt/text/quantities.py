@@ -27,7 +27,7 @@ class Quantity:
     number: str = ""  # as it was written, without the parts below. Empty for 三成 and 八折
     sign: str = ""
     before: str = ""  # a symbol that we have no name for, such as § or R$
-    after: str = ""  # likewise, or °C
+    after: str = ""  # likewise, or a unit such as °C or the k of 10k
     currency: Currency | None = None
     over: bool = False  # the 多 of 200多万
     scales: list[int] = field(default_factory=list)  # the powers of ten of its last scale words
@@ -37,8 +37,9 @@ _SYMBOL = "[$€£¥\u20a0-\u20bf]"
 _BY_SIGN = {sign: currency for currency in CURRENCIES for sign in currency.signs}
 _CODES = "|".join(sign for sign in _BY_SIGN if sign.isalpha())
 _BEFORE = rf"(?:(?:HK|US|NT|NZ) ?\$|(?:[A-Z]{{1,3}}(?=[$¥]))?{_SYMBOL}|{_CODES}|§)"
-_AFTER = f"{_SYMBOL}(?! ?[0-9])|(?:{_CODES}){END}|°(?:[CF]{END})?"
-_SIGN = rf"(?P<sign>(?<![\w%.)-])[-−+]|(?<=[{HAN}])(?<![万亿千百十元])[-−]|零下|负(?=.{{1,5}}度))"
+_AFTER = f"{_SYMBOL}(?! ?[0-9])|(?:{_CODES}){END}|°(?:[CF]{END})?|(?<=[0-9])[kKp]{END}"
+_MINUS_IN_WORDS = r"零下|负(?=.{1,5}度)|\b[Mm]inus (?=[\w.,-]{1,20} ?(?:°|degree|Grad))"  # before a temperature
+_SIGN = rf"(?P<sign>(?<![\w%.)-])[-−+]|(?<=[{HAN}])(?<![万亿千百十元])[-−]|{_MINUS_IN_WORDS})"
 _NOT_MONEY = "(?![素旦首老月件宵气音凶化论二次组])"  # 元素, 二元论
 _SHORT_SCALE = f"(?i:{'|'.join(MONEY_SCALES)}){END}"
 _CHINESE_DIGIT = "[1-9一二两三四五六七八九]"
@@ -48,6 +49,7 @@ _CHINESE_FORMS = (
     rf"打?(?P<price>{_CHINESE_DIGIT}(?:[.点]?{_CHINESE_DIGIT})?) ?折(?![叠磨腾射断算合])",
     rf"(?P<yuan>{DIGITS}|[零一二两三四五六七八九十百千]{{1,9}})[元块](?P<jiao>{_CHINESE_DIGIT})"
     rf"(?:[角毛](?:(?P<fen>{_CHINESE_DIGIT})(?:分|(?=\W|$)))?钱?|(?=[^\w.]|$))",
+    r"(?P<metres>[12一两])米(?P<decimals>[0-9]{1,2}|[零一二三四五六七八九]{1,2})(?=[^\w.]|$|[的高长宽左多以])",
 )
 _LINK = re.compile(r" ?[-–~～到至或] ?| (?:to|or|bis|oder) ")
 _AND = re.compile(" (?:and|und) |[和与]")
@@ -101,7 +103,7 @@ class QuantityReader:
     def _read_amount(self, match: re.Match[str]) -> Quantity:
         number, before, after = match["number"], match["before"] or "", match["after"] or ""
         found = Quantity(*match.span(), "percent" if match["percent"] else "number", number=number)
-        found.sign = "-" if match["sign"] in ("零下", "负") else match["sign"] or ""
+        found.sign = re.sub(r"\w+ ?", "-", match["sign"] or "")
         found.over = bool(match["over"]) or "多" in number or "余" in number
         if is_digits(number):
             english = read_digits(number, self.language)
@@ -137,6 +139,8 @@ class QuantityReader:
         is_list = in_range and link in (", ", "、")
         if not (_LINK.fullmatch(link) or is_pair or is_change or is_list):
             return False
+        if first.currency and second.number.replace(".", "").isdigit() and not (second.currency or second.before):
+            self._add_short_scale(second, text)
         if second.kind != "number":
             if not second.number:  # 三到五成
                 first.kind = second.kind = "vague"
@@ -153,6 +157,14 @@ class QuantityReader:
                 return True
         return False
 
+    def _add_short_scale(self, quantity: Quantity, text: str) -> None:
+        """The end of "$50-60k" has a scale, which only the currency at its start shows."""
+        scale = re.compile(_SHORT_SCALE).match(text, quantity.start + len(quantity.number))
+        if scale and quantity.value and self.words:
+            quantity.scales = [MONEY_SCALES[scale[0].lower()]]
+            quantity.value = quantity.value.scaleb(quantity.scales[0])
+            quantity.end, quantity.after = scale.end(), ""
+
 
 def _currency_names(language: str) -> dict[str, Currency]:
     """English and German words for plain dollars are left to the model, which knows them."""
@@ -167,7 +179,7 @@ def _amount_pattern(number: str, currency_name: str, is_chinese: bool) -> str:
         after = f"{_AFTER}|(?:元(?=人民币|[港台新日韩澳加纽美]))?{currency_name}{_NOT_MONEY}"
     with_colon = rf"{DIGITS}(?::[0-9]{{1,2}}(?![0-9]))+"  # a score such as 3:1, which is copied
     return (
-        rf"(?:{_SIGN}(?=[0-9]|{_BEFORE}|(?<=[下负]).)|{START}|(?={_SYMBOL})|(?=[{HAN}]))"
+        rf"(?:{_SIGN}(?=[0-9]|{_BEFORE}|(?<=[下负 ]).)|{START}|(?={_SYMBOL})|(?=[{HAN}]))"
         rf"(?:(?P<percent>百分之)|(?P<before>{before}) ?(?![{LATIN}]))?"
         rf"(?P<number>(?:{with_colon}|{number})(?(before)(?:(?<=[0-9]) ?{_SHORT_SCALE})?))"
         r"(?:[,.][-–](?!\w))?"  # 5,- €
@@ -185,7 +197,7 @@ def is_digits(number: str) -> bool:
 
 
 def _read_chinese_form(match: re.Match[str]) -> Quantity:
-    """三成五 is 35%; 八折 is 80% of the price, so 20% off; and 3块5 is 3.50 yuan."""
+    """三成五 is 35%; 八折 is 80% of the price, so 20% off; 一米七五 is 1.75 m; and 3块5 is 3.50 yuan."""
 
     def digit(text: str | None) -> Decimal:
         return Decimal(5) if text == "半" else value_of(text or "0", "zh") or Decimal(0)
@@ -197,6 +209,9 @@ def _read_chinese_form(match: re.Match[str]) -> Quantity:
         if price[1:] and not price.isascii() and second == first + 1 and second != 5:  # 七八折 is "20 to 30% off"
             return Quantity(*match.span(), "vague")
         return Quantity(*match.span(), "discount", 100 - 10 * first - second)
+    if match["metres"]:
+        number = f"{digit(match['metres'])}.{''.join(str(digit(one)) for one in match['decimals'])}"
+        return Quantity(*match.span(), "number", Decimal(number), number=number, after=" m")
     if (yuan := value_of(match["yuan"], "zh")) is None:
         return Quantity(*match.span(), "vague")
     value = yuan + digit(match["jiao"]) / 10 + digit(match["fen"]) / 100

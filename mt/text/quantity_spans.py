@@ -1,7 +1,7 @@
 """What must become of each quantity of a sentence: how a model is shown it, and how the target language writes it."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
 from decimal import Decimal
 
 from mt.languages import Direction
@@ -51,12 +51,18 @@ class QuantitySpans:
         self.words = knows_words(direction)
         self._read = QuantityReader(self.source, self.words)
 
-    def __call__(self, sentence: str) -> Iterator[Span]:
+    def __call__(self, sentence: str) -> list[Span]:
+        spans: list[Span] = []
         for quantity in self._read(sentence):
-            if quantity.time:
-                yield self._time(quantity, quantity.time)
-            elif quantity.kind != "vague" and (span := self._amount(quantity, sentence)):
-                yield span
+            span = self._time(quantity, quantity.time) if quantity.time else self._amount(quantity, sentence)
+            if span is None:
+                continue
+            link = sentence[spans[-1].end : span.start] if spans else ""
+            if link in ("-", "–") and not (spans[-1].forms or span.forms):  # one stand-in for a range: $2-3 billion
+                first = spans.pop()
+                span = span._replace(start=first.start, output=first.output + link + span.output)
+            spans.append(span)
+        return spans
 
     def _time(self, quantity: Quantity, time: Time) -> Span:
         written, plain = quantity.number, write_time(time, self.source)
@@ -69,13 +75,16 @@ class QuantitySpans:
     def _amount(self, quantity: Quantity, sentence: str) -> Span | None:
         start, end, value = quantity.start, quantity.end, quantity.value
         written, unit = sentence[start:end], quantity.currency or quantity.before or quantity.after
+        if quantity.kind == "vague":
+            return None
         if quantity.kind == "discount":
             return Span(start, end, _DISCOUNT[self.target].format(value), "percent")
         if not unit and _DECADE.match(sentence, end):
             return None
         output = self._write(quantity, sentence)
         if unit or quantity.over or self._is_large(quantity):  # models get currencies and zeros wrong
-            return Span(start, end, output, "money" if unit and not set("§°") & set(output) else "number")
+            is_money = quantity.currency or any(unicodedata.category(character) == "Sc" for character in output)
+            return Span(start, end, output, "money" if is_money else "number")
         if value is None or quantity.sign:  # only a copy will do
             shown = quantity.number if value is None or is_digits(quantity.number) else write_value(value, self.source)
             return Span(start, end, output, "number", (quantity.sign + shown,))
@@ -104,7 +113,7 @@ class QuantitySpans:
         if is_ordinal(written, self.source):
             forms = (written, write_ordinal(value, self.source))
             return span._replace(output=write_ordinal(value, self.target), kind="ordinal", forms=forms, firm=False)
-        plain = write_value(value, self.source)
+        plain = write_value(value, self.source) + ("个" if written.endswith("个半") else "")  # 1.5月 would be January
         if written[0].isdigit():  # 36点5
             return span._replace(forms=(plain,))
         # A small or round number is often part of an idiom, which a good translation may say without it.
@@ -122,11 +131,15 @@ class QuantitySpans:
     def _is_count(self, span: Span, sentence: str) -> bool:
         """Whether a number in words is surely meant as one. "One" and "second" are mostly something else."""
         (written,), before = span.forms, sentence[max(0, span.start - 2) : span.start]
+        if before.endswith("月") and sentence.startswith(("日", "号"), span.end):  # 十月一日
+            return True
         if span.value in (0, 1) or (span.value == 2 and is_ordinal(written, self.source)):
             return False
         if self.source != "zh":
             is_name = span.start > 0 and written.istitle() and span.value in range(13)  # the Big Five
-            return not (is_name or _NO_NUMBER.match(sentence, span.start))
+            # "Twenty ten-cent coins" has two numbers, and no year.
+            is_two_numbers = span.value in range(1500, 2100) and sentence.startswith("-", span.end)
+            return not (is_name or is_two_numbers or _NO_NUMBER.match(sentence, span.start))
         if _NO_COUNT_AFTER.search(before) or sentence.startswith("半", span.end + 1):  # 三年半 is 3.5 years
             return False
         if len(written) == 4 and all(digit in CHINESE_DIGITS for digit in written):

@@ -27,7 +27,7 @@ class SpanFinder:
         return sorted(found + self._find(_blanked(sentence, found)), key=lambda span: span.start) if found else spans
 
     def _find(self, sentence: str) -> list[Span]:
-        quantities = list(self._quantities(sentence))
+        quantities = self._quantities(sentence)
         if self._prose.fullmatch(sentence):
             return quantities
         codes = [_code(match) for match in self._codes.finditer(sentence) if not match["plain"]]

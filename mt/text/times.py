@@ -55,6 +55,7 @@ _FORMS = {
         rf"{_POINT}(?={_UNTIL}(?: ?[ap]\.?m\b| o.clock))(?:{_EN_MARK})?",  # 5.30 pm
         rf"(?:a (?=quarter))?(?P<offset>half|quarter|{_EN_MINUTE}|five|[0-9]{{1,2}}(?= minutes))(?: minutes)?[ -]"
         rf"(?P<side>past|(?<=uarter |inutes )(?:to|after))[ -]{_EN_HOUR}\b(?:{_EN_MARK})?",  # "five to ten" is a range
+        rf"(?:(?<=\bat )|(?<=it's |t is ))(?P<offset>ten|twenty(?:-five)?) (?P<side>to) {_EN_HOUR}(?=[.,!?]|$)",
         rf"{_EN_HOUR}(?:[ -](?P<minute>{_EN_MINUTE}))?{_EN_MARK}",  # five o'clock
         rf"(?<=\bat ){_EN_HOUR}[ -](?P<minute>{_EN_MINUTE})",  # at five thirty
     ),

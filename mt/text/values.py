@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from itertools import pairwise
 
 from mt.languages import Direction
 from mt.text.number_patterns import GERMAN_WORD, SCALE
@@ -32,6 +33,11 @@ class ValueCheck:
     def is_scaled(self, output: str, end: int) -> bool:
         """Whether a scale word follows the digits that end here: "25" is not in "25 million"."""
         return bool(self._scale.match(output, end))
+
+    def has_broken_range(self, output: str) -> bool:
+        """Whether two times of day have nothing between them, as in "von 8 Uhr 6 Uhr"."""
+        times = [quantity for quantity in self._read(output) if quantity.time]
+        return any(output[first.end : second.start] == " " for first, second in pairwise(times))
 
     def are_in(self, values: list[Decimal | Time], output: str) -> bool:
         """Whether a translation has each of the values, in digits or in words."""

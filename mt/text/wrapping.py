@@ -82,7 +82,7 @@ def find_paragraphs(rows: Sequence[Row], language: str) -> Iterator[range]:
     for at in range(len(rows)):
         if at in breaks and is_joined(at):
             continue
-        if at > first and _is_paragraph(rows[first : at + 1], language, is_short):
+        if at > first and _is_paragraph(rows[first : at + 1], language, len(rows)):
             yield range(first, at + 1)
         first = at + 1
 
@@ -104,9 +104,9 @@ def _needs_more(text: str) -> bool:
     return bool(_NEEDS_MORE.search(text, max(0, len(text) - 40)))
 
 
-def _is_paragraph(rows: Sequence[Row], language: str, is_short: bool) -> bool:
+def _is_paragraph(rows: Sequence[Row], language: str, lines_in_run: int) -> bool:
     """Whether it starts and ends as prose does, and some sentence plainly runs on from one line to the next."""
-    texts = [row.text for row in rows]
+    texts, is_short = [row.text for row in rows], lines_in_run <= SHORT_TEXT
     open_breaks = [(text, row) for text, row in zip(texts, rows[1:], strict=False) if not ends_sentence(text)]
     if any(row.hangs for _, row in open_breaks):
         return True
@@ -123,7 +123,11 @@ def _is_paragraph(rows: Sequence[Row], language: str, is_short: bool) -> bool:
     )
     if is_short and is_closed and len(texts[-2]) >= max(40, 2.5 * len(texts[-1])) and not ends_sentence(texts[-2]):
         return True  # no title is so much longer than its text
-    return signs > 0 and (is_closed or (is_short and signs == len(open_breaks)))
+    if is_closed:
+        return signs > 0
+    # Short lines in lower case with no full stop at their end are more often a list or a poem.
+    is_like_list = lines_in_run > 2 and any(row.width < NARROWEST and not _needs_more(row.text) for row in rows[:-1])
+    return is_short and not is_like_list and 0 < signs == len(open_breaks)
 
 
 def unwrap_lines(texts: Sequence[str], language: str, is_word: Callable[[str], bool]) -> str:
