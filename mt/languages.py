@@ -48,6 +48,7 @@ LANGUAGES = {
 }
 
 LETTER = re.compile(r"[^\W\d_]")  # of any script
+_HIRAGANA = re.compile("[\u3041-\u3096]")  # in nearly every Japanese sentence
 _CODE = r"([a-z]{2,3})(?:[-_]([a-z]{4}))?"
 
 
@@ -106,6 +107,8 @@ def is_written_in(text: str, language: str, rather_than: str | None = None) -> b
         return True
     if not own.search(text):
         return False
+    if rather_than == "ja" and is_chinese(language):
+        return not _HIRAGANA.search(text)
     if rather_than and not text.isascii() and is_dense(rather_than) and not is_dense(language):
         other = script_of(rather_than)
         return other is None or len(own.findall(text)) >= len(other.findall(text))
@@ -113,9 +116,9 @@ def is_written_in(text: str, language: str, rather_than: str | None = None) -> b
 
 
 def mostly_written_in(texts: Iterable[str], language: str, rather_than: str | None = None) -> bool:
-    """`is_written_in` for a column or a file: true unless most of the texts that have letters are in another script."""
+    """`is_written_in` for a column or a file: whether it holds for most of the texts that have letters, if any."""
     verdicts = [is_written_in(text, language, rather_than) for text in texts if LETTER.search(text)]
-    return 2 * sum(verdicts) >= len(verdicts)
+    return not verdicts or 2 * sum(verdicts) > len(verdicts)
 
 
 def is_chinese(language: str) -> bool:

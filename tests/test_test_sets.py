@@ -64,6 +64,10 @@ def scored(outputs=OUTPUTS, references=ENGLISH, sources=GERMAN, direction="de-en
         ("de,en,reference B", "grs", "en,reference B", ""),
         ("de,en_1,en_2", "grs", "en_1,en_2", ""),
         ("source,target,target 2", "grs", "target,target 2", ""),
+        ("source,translation,corrected translation", "gor", "corrected translation", "translation"),
+        ("source,MT,post-edit", "gor", "post-edit", "MT"),
+        ("input,output,label", "gor", "label", "output"),
+        ("source,reference,sys1", "gro", "reference", "sys1"),
         ("source,translation", "gr", "translation", ""),
         ("source,target,reference", "grc", "target", ""),
         ("source,target", "rg", "source", ""),
@@ -153,6 +157,8 @@ OUTPUT_FILES = {
     "tabs": lambda: write_lines("out", [f"{de}\t{en}" for de, en in zip(GERMAN, OUTPUTS, strict=True)]),
     "json list": lambda: write_lines("out.json", [json.dumps(OUTPUTS, indent=1)]),
     "json lines": lambda: write_lines("out.jsonl", [json.dumps({"id": 1, "prediction": text}) for text in OUTPUTS]),
+    "json lines of texts": lambda: write_lines("out.jsonl", list(map(json.dumps, OUTPUTS))),
+    "special tokens": lambda: write_lines("out.txt", [f"<pad> {text}</s>" for text in OUTPUTS]),
     "workbook": lambda: pd.DataFrame({"source": GERMAN, "output": OUTPUTS}).to_excel("out.xlsx") or "out.xlsx",
 }
 
@@ -197,9 +203,10 @@ def test_a_table_of_outputs_that_does_not_show_which_is_refused():
         scored(rows_of("out.csv", [], OUTPUTS, SECOND))
 
 
-def test_sound_text_gets_no_notes_and_unrelated_outputs_are_no_shift():
+def test_sound_text_gets_no_notes_and_shuffled_outputs_are_noted():
     assert scored().attrs["notes"] == []
-    assert scored(random.Random(0).sample(ENGLISH, 60)).attrs["notes"] == []
+    (note,) = scored(random.Random(0).sample(ENGLISH, 60)).attrs["notes"]
+    assert "check the order" in note
 
 
 def test_a_missing_second_reference_does_not_excuse_short_outputs():

@@ -15,6 +15,7 @@ WORST_MISFIT = 0.5  # in the logarithm of the ratio of lengths, so that one bad 
 MARGIN = 0.04  # by which a neighbour must fit better, so that chance adds up to nothing
 EVIDENCE = 3.5  # the summed gain in fit that counts as proof: about 25 rows of news
 SIGMAS = 5  # by which the shifted lengths' correlation must exceed zero, or unrelated texts could pass for shifted
+UNRELATED, FEWEST_ROWS = 0.3, 30  # a correlation that translations are far above, and the rows that it needs
 NOTABLE, SERIOUS = 0.01, 0.1  # the shares of misaligned rows from which we say so, and from which data is refused
 
 
@@ -37,6 +38,13 @@ def find_slip(lengths: np.ndarray) -> Slip | None:
     ]
     rows = min(len(lengths), sum(slip.rows for slip in slips))
     return min(slips)._replace(rows=rows) if slips and rows >= NOTABLE * len(lengths) else None
+
+
+def are_unrelated(lengths: np.ndarray) -> bool:
+    """Whether the lengths of one side say nothing about the other's, as when its rows were sorted or shuffled."""
+    if len(lengths) < FEWEST_ROWS or not lengths.std(axis=0).all():
+        return False
+    return bool(np.corrcoef(np.log(lengths.T + SMOOTHING))[0, 1] < UNRELATED)
 
 
 def _slips(log_lengths: np.ndarray) -> list[Slip]:

@@ -22,6 +22,7 @@ _CJK_SPACE = re.compile(f"(?<=[{_CJK}]) +|(?<! ) +(?=[{_CJK}])")
 _ESCAPES = {"&apos;": "'", "&quot;": '"', "&lt;": "<", "&gt;": ">", "&#124;": "|", "&#91;": "[", "&#93;": "]"}
 _ESCAPES |= {" @-@ ": "-", " @,@ ": ",", " @.@ ": ".", "&amp;": "&"}
 _ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
+_SPECIAL_TOKENS = re.compile(r"</?s>|<(?:pad|[bes]os)>|\[(?:CLS|SEP|PAD)\]", re.IGNORECASE)
 _IN_QUOTES = re.compile(r"""(?<!\w)(["']) ((?:(?! \1).){0,1000}+) \1""")
 # The spaces that a tokeniser puts in: in any language, and besides those in particular ones.
 _ADDED_SPACES = {
@@ -41,6 +42,10 @@ class Form(NamedTuple):
 
 def _share(shows: Sequence[bool]) -> float:
     return sum(shows) / len(shows) if sum(shows) >= FEWEST_ROWS else 0.0
+
+
+def _share_of_special(texts: Sequence[str], _: str) -> float:
+    return _share([bool(_SPECIAL_TOKENS.search(text)) for text in texts])
 
 
 def _share_of_bpe(texts: Sequence[str], _: str) -> float:
@@ -84,13 +89,10 @@ def _join_words(text: str, _: str) -> str:
 
 # In the order in which they are undone, which is the reverse of how they were applied.
 FORMS = (
+    Form("special tokens such as </s>", _share_of_special, lambda text, _: _SPECIAL_TOKENS.sub("", text).strip()),
     Form("BPE's @@ marks", _share_of_bpe, lambda text, _: re.sub(r"@@(?: |$)", "", text)),
     Form("SentencePiece's ▁ marks", _share_of_pieces, lambda text, _: text.replace(" ", "").replace("▁", " ").strip()),
-    Form(
-        "word segmentation (spaces between words)",
-        _share_of_word_gaps,
-        _join_words,
-    ),
+    Form("word segmentation (spaces between words)", _share_of_word_gaps, _join_words),
     Form("Moses-style tokenisation", _share_of_tokenised, _detokenise),
 )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mt.data.alignment import SERIOUS, find_slip
+from mt.data.alignment import SERIOUS, are_unrelated, find_slip
 from mt.data.forms import find_repair
 from mt.data.identify import MOSTLY, NOTABLE, other_language
 from mt.data.readers import OptionError
@@ -53,8 +53,11 @@ class Checks:
         self.note(f"{cause}, which lowers the scores.")
 
     def aligned(self, what: str, texts: list[str], others: list[str], row_numbers: Sequence[int]) -> None:
-        if slip := find_slip(np.array([list(map(len, others)), list(map(len, texts))]).T):
+        lengths = np.array([list(map(len, others)), list(map(len, texts))]).T
+        if slip := find_slip(lengths):
             cause = f"The {what} are {slip.describe('row', row_numbers[slip.first_row])}"
             if self.strict and slip.rows >= SERIOUS * len(texts):
                 raise UserError(f"{cause}: look there for a line that is missing or added.")
             self.note(f"{cause}.")
+        elif are_unrelated(lengths):
+            self.note(f"The lengths of the {what} do not follow the test set's: check the order of the rows.")

@@ -1,14 +1,15 @@
 """Decide which columns hold the source and the target: by option, by name, by script, and never by guessing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from mt.data.identify import wrong_language
 from mt.data.readers import roles
 from mt.data.readers.names import find_language, language_of
 from mt.data.readers.reading import Layout, Reading
-from mt.languages import LANGUAGES, LATIN, LETTER, Direction, name_of, script_of
+from mt.languages import LETTER, Direction, mostly_written_in, name_of
 
 Pair = tuple[int, int]  # the source's column and the target's
 Sample = Sequence[Sequence[str]]
@@ -144,7 +145,7 @@ def _by_content(rows: Sample, reading: Reading, names: Sequence[str]) -> Pair:
     source, target = direction
     if len(texts) == 2 and credits and "en" in direction:
         pair = (texts[0], texts[1]) if source == "en" else (texts[1], texts[0])
-        if all(_mostly(script_of(code) or LETTER, rows, at) for code, at in zip(direction, pair, strict=True)):
+        if pair in _fitting_pairs(texts, rows, direction):
             return pair
     remedy = f"give their order, --columns {source} {target} or --columns {target} {source}"
     if names or len(texts) != 2:
@@ -155,15 +156,15 @@ def _by_content(rows: Sample, reading: Reading, names: Sequence[str]) -> Pair:
 
 
 def _by_script(columns: Sequence[int], rows: Sample, direction: Direction) -> Pair | None:
-    # Chinese text often holds Latin letters, and Japanese Chinese ones, but seldom the other way round.
-    letters = {code: LANGUAGES[code].letters if code in LANGUAGES else LATIN for code in direction}
-    plain, marked = sorted(direction, key=lambda code: (letters[code] != LATIN, len(letters[code])))
-    mark = re.compile(f"(?![{letters[plain]}])[{letters[marked]}]")
-    with_mark = [column for column in columns if _mostly(mark, rows, column)]
-    rest = [at for at in columns if at not in with_mark and _mostly(script_of(plain) or LETTER, rows, at)]
-    if len(with_mark) != 1 or len(rest) != 1:
-        return None
-    return (with_mark[0], rest[0]) if marked == direction.source else (rest[0], with_mark[0])
+    fitting = list(islice(_fitting_pairs(columns, rows, direction), 2))
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _fitting_pairs(columns: Sequence[int], rows: Sample, direction: Direction) -> Iterator[Pair]:
+    """Each choice of a source and a target that the columns' scripts allow."""
+    sources = [column for column in columns if mostly_written_in(_cells(rows, column), *direction)]
+    targets = [column for column in columns if mostly_written_in(_cells(rows, column), *direction.reverse)]
+    return ((source, target) for source in sources for target in targets if source != target)
 
 
 def _refuse_other_languages(names: Sequence[str], reading: Reading) -> None:

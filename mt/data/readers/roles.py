@@ -18,12 +18,13 @@ LONGEST_NAME = 100  # characters that are read of a cell, which may be a sentenc
 
 _LABEL = re.compile(r"(?:\s*\d+| [a-z])$")  # "reference 2", "ref2", "ref B"
 _REFERENCE = re.compile(
-    r"(refs?|references?|gold|human|expected|ground truth)( translation| reference| standard| output)?"
-    r"|参考(译文|翻译)?|人工(译文|翻译)|referenz(übersetzung)?"
+    r"(refs?|references?|gold|human|expected|ground truth|correct(ed)?|post ?edit(ed)?)"
+    r"( translation| reference| standard| output| answer| label)?|labels?|correction|(true|official) translation"
+    r"|参考(译文|翻译|答案)?|(人工|标准|正确)(译文|翻译|答案)|referenz(übersetzung)?|(korrekte|richtige) übersetzung"
 )
 _OUTPUT = re.compile(
     r"(\w+ ){0,2}(translation|translated|output|hypothesis|hyp|prediction|pred|candidate|mt|übersetzung)"
-    r"|(system|model|sys) (\d+|[a-z])|deepl|google( translate)?|(chat)?gpt|baseline|译文|(机器)?翻译|机器译文|机翻"
+    r"|(system|model|sys)( ?\d+| [a-z])|deepl|google( translate)?|(chat)?gpt|baseline|译文|(机器)?翻译|机器译文|机翻"
 )
 
 

@@ -3,6 +3,7 @@
 Usually that is one sentence a line. But people also give WMT's files and tables, whose markup must not be scored.
 """
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ from mt.errors import UserError
 from mt.languages import Direction, mostly_written_in
 
 Role = Literal["source", "reference", "output"]
+_JSON_TEXT = re.compile(r'"(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"')
 _ONE_CELL = re.compile(r'("(?:[^"]|"")*+"|[^"\n]*)\n')
 
 
@@ -39,6 +41,8 @@ def read_side(
     is_sheet = bool({".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes})
     if is_sgml(head):
         return sgml_segments(lines)
+    if lines and path.suffix.lower() == ".jsonl" and all(_JSON_TEXT.fullmatch(line) for line in lines):
+        return {"": [json.loads(line, strict=False) for line in lines]}
     if is_binary or XML.match(head) or is_json(head) or _has_columns(lines, is_sheet, direction, known):
         rows = list(read_cells(path, direction, ReadOptions(encoding)))
     elif (cells := _unquoted(lines, is_sheet)) is not None:
