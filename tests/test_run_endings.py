@@ -119,7 +119,10 @@ def test_run_of_a_changed_transformer_finishes_without_the_bundled_model(train, 
 
     monkeypatch.setattr(Attention, "__init__", with_a_gate)
     assert run_status(train(epochs=1)).state == "finished"
-    assert "not compared" in capsys.readouterr().err
+    assert "not compared" in capsys.readouterr().err and default_model(DE_EN) == "bundled"
+    monkeypatch.setattr(Attention, "__init__", build)
+    with pytest.raises(mt.UserError, match=r"gate.*the code that trained it"):
+        mt.Translator.load("de-en", RUN)
 
 
 def test_default_model_is_the_newest_finished_run_that_is_no_trial(train, monkeypatch):

@@ -17,10 +17,11 @@ outputs = Translator.load("{direction}", model=folder).translate(sentences)
 
 def describe_model(model: Model) -> str:
     shape, parameters = model.info.config.architecture, sum(p.numel() for p in model.transformer.parameters())
+    count = f"{parameters / 1e6:.1f}M" if parameters >= 1e6 else f"{parameters:,}"
     positions = {"sinusoidal": "", "learned": "learned positions, ", "none": "no positional encoding, "}
     return (
         f"{shape.encoder_layers}+{shape.decoder_layers} layers, width {shape.width}, {shape.norm}-norm, "
-        f"{positions[shape.positions]}{model.info.config.vocab_size:,} pieces, {parameters / 1e6:.1f}M parameters"
+        f"{positions[shape.positions]}{model.info.config.vocab_size:,} pieces, {count} parameters"
     )
 
 

@@ -59,7 +59,13 @@ def load_model(folder: Path, device: torch.device) -> Model:
         content = (folder / WEIGHTS).read_bytes()
         with torch.random.fork_rng(devices=[]):  # loading must not move the caller's random numbers
             transformer = Transformer(info.config)
-        transformer.load_state_dict(_dequantise(safetensors.torch.load(content)))
+        weights = _dequantise(safetensors.torch.load(content))
+        if other_names := sorted(weights.keys() ^ transformer.state_dict().keys()):
+            raise UserError(
+                f"{folder / WEIGHTS} is from another model than mt/model now builds (only one has {other_names[0]}): "
+                "use the code that trained it, or copy the folder again."
+            )
+        transformer.load_state_dict(weights)
     except (FileNotFoundError, safetensors.SafetensorError, RuntimeError, KeyError, TypeError) as error:
         raise damaged(folder / WEIGHTS) from error
     if not (is_finite(transformer) and transformer.output_mask[:, info.config.end_id].all()):

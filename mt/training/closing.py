@@ -59,7 +59,7 @@ def finish(loop: Loop, base: Model | None, started: float) -> None:
         best.info,
         finished=datetime.now(UTC).isoformat(timespec="milliseconds"),
         trial=trial,
-        weak=any(comparison.is_weak for comparison in comparisons),
+        weak=comparisons is None or any(comparison.is_weak for comparison in comparisons),
     )
     info.write(folder)
 
@@ -67,13 +67,13 @@ def finish(loop: Loop, base: Model | None, started: float) -> None:
         outputs = sample.translated_by(best, beam_size=4)
         for source, reference, output in zip(sample.sources, sample.references, outputs, strict=True):
             say(f"\n  source:    {source}\n  reference: {reference}\n  output:    {output}")
-    _say_scores(loop, info, comparisons, monotonic() - started)
+    _say_scores(loop, info, comparisons or [], monotonic() - started)
     if base:
         _say_changes(loop, info, blend)
     if peak := devices.peak_memory(device):
         say(f"Peak GPU memory: {peak:.1f} GiB")
     say(f"The model, {METRICS} and {CURVES} are in {folder}")
-    _say_which_is_default(folder, info)
+    _say_which_is_default(folder, info, is_compared=comparisons is not None)
 
 
 def _samples(loop: Loop, count: int) -> list[Sample]:
@@ -89,8 +89,8 @@ def _bundled_folders() -> dict[Direction, Path]:
     return {direction: folder for folder, info in models_in(BUNDLED).items() for direction in info.directions}
 
 
-def _compare_with_bundled(model: Model, samples: list[Sample], device: torch.device) -> list[Comparison]:
-    """One comparison for each direction that has a bundled model."""
+def _compare_with_bundled(model: Model, samples: list[Sample], device: torch.device) -> list[Comparison] | None:
+    """One comparison for each direction that has a bundled model. None if that model does not load."""
     folders = _bundled_folders()
     try:
         return [
@@ -100,7 +100,7 @@ def _compare_with_bundled(model: Model, samples: list[Sample], device: torch.dev
         ]
     except UserError:  # as when an experiment has given the Transformer other weights
         say("The bundled model does not load with this code, so the run is not compared with it.")
-        return []
+        return None
 
 
 def _say_scores(loop: Loop, info: ModelInfo, comparisons: list[Comparison], seconds: float) -> None:
@@ -133,9 +133,11 @@ def _say_changes(loop: Loop, info: ModelInfo, blend: Blend | None) -> None:
         )
 
 
-def _say_which_is_default(folder: Path, info: ModelInfo) -> None:
+def _say_which_is_default(folder: Path, info: ModelInfo, is_compared: bool) -> None:
     if info.trial:
         say("This run is a trial, so it is used only when you choose it.")
+    elif not is_compared:
+        say("This run needs the changed code, so it is used only when you choose it.")
     elif info.weak:
         say("This run has less than half the bundled model's BLEU, so it is used only when you choose it.")
     elif folder.resolve().parent != RUNS.resolve():
