@@ -16,6 +16,7 @@ MARGIN = 0.04  # by which a neighbour must fit better, so that chance adds up to
 EVIDENCE = 3.5  # the summed gain in fit that counts as proof: about 25 rows of news
 SIGMAS = 5  # by which the shifted lengths' correlation must exceed zero, or unrelated texts could pass for shifted
 UNRELATED, FEWEST_ROWS = 0.3, 30  # a correlation that translations are far above, and the rows that it needs
+LEAST_SPREAD = 0.15  # in the logarithms of the lengths: sentences of nearly one length show nothing
 NOTABLE, SERIOUS = 0.01, 0.1  # the shares of misaligned rows from which we say so, and from which data is refused
 
 
@@ -42,9 +43,10 @@ def find_slip(lengths: np.ndarray) -> Slip | None:
 
 def are_unrelated(lengths: np.ndarray) -> bool:
     """Whether the lengths of one side say nothing about the other's, as when its rows were sorted or shuffled."""
-    if len(lengths) < FEWEST_ROWS or not lengths.std(axis=0).all():
+    log_lengths = np.log(lengths.T + SMOOTHING)
+    if len(lengths) < FEWEST_ROWS or log_lengths.std(axis=1).min() < LEAST_SPREAD:
         return False
-    return bool(np.corrcoef(np.log(lengths.T + SMOOTHING))[0, 1] < UNRELATED)
+    return bool(np.corrcoef(log_lengths)[0, 1] < UNRELATED)
 
 
 def _slips(log_lengths: np.ndarray) -> list[Slip]:
