@@ -91,7 +91,9 @@ def pack(direction: Direction, recipe: dict[str, Any], corpora: Path, stages: li
     folder.mkdir(parents=True, exist_ok=True)
     model = load_model(stages[-1], torch.device("cpu"))
     info = model.info
-    info.notice, info.base, info.trial, info.weak = NOTICE, None, False, False
+    info.notice = NOTICE
+    info.base = None
+    info.trial = info.weak = False
     info.marks |= {language: CUSTOMARY[language] for language in direction if language in CUSTOMARY}
     info.data = info.data[-len(recipe["sources"]) :]  # each stage lists the same sources, and the first comes last
     for source, (name, facts) in zip(info.data, recipe["sources"].items(), strict=True):

@@ -1,13 +1,21 @@
-"""The pairs that scripts/ makes for the bundled models."""
+"""The recipes of the bundled models, and the pairs that scripts/ makes for them."""
 
+import gzip
 import re
+import tomllib
 from pathlib import Path
 
+import pytest
+import train_bundled
+from bundled_sources import make_sources
 from dated_pairs import dated
-from helpers import toy_pairs
+from helpers import toy_pairs, write_table
 from made_pairs import Maker
 from word_lists import from_cedict, from_cooccurrence
 
+from mt import Translator
+from mt.cli import _parser
+from mt.data.fingerprints import contains, fingerprints, load_seen
 from mt.languages import Direction
 
 
@@ -58,3 +66,41 @@ def test_a_date_or_time_stands_where_the_day_stood():
     for chinese, english in made:
         assert re.fullmatch("我[^天]+来了。", chinese) and re.fullmatch(r"I came (on|in|at) .*[^.]\.", english)
         assert set(re.findall(r"[\d:]+", english)) <= set(re.findall(r"[\d:]+", chinese))
+
+
+@pytest.mark.parametrize("path", sorted(train_bundled.RECIPES.glob("*.toml")), ids=lambda path: path.stem)
+def test_recipe_has_terms_and_weights_for_every_stage(path):
+    recipe = tomllib.loads(path.read_text("utf-8"))
+    for stage in recipe["stages"]:
+        assert _parser("train").parse_args(["--direction", path.stem, *stage["options"].split()]).max_minutes
+    for source in recipe["sources"].values():
+        assert source["terms"] and [len(both) for both in source["weights"]] == [2] * len(recipe["stages"])
+
+
+def test_recipe_runs_from_corpora_to_a_packed_model():
+    direction, corpora, work = Direction("de", "en"), Path("corpora"), Path("work")
+    pairs = [*toy_pairs("de-en", 140), ("Ich kam gestern.", "I came yesterday."), ("Hallo Okafor!", "Hi Okafor!")]
+    for index, name in enumerate(["valid.tsv", "test-tatoeba.tsv", "test-ntrex.tsv"]):
+        write_table(corpora / "de-en" / name, "de-en", pairs[4 * index : 4 * index + 4])
+    (corpora / "multi30k").mkdir()
+    for side, language in enumerate(direction):
+        (corpora / f"multi30k/test_2016_flickr.{language}").write_text(pairs[0][side] + "\n", encoding="utf-8")
+    table = write_table(Path("all.tsv"), "de-en", pairs)
+    (corpora / "de-en/train").mkdir()
+    (corpora / "de-en/train/tatoeba.tsv.gz").write_bytes(gzip.compress(table.read_bytes()))
+    recipe = {
+        "good_for": "Toys.",
+        "encoder": "",
+        "stages": [{"options": "--layers 1 1 --width 16 --max-steps 3"}, {"options": "--max-steps 2"}],
+        "sources": {name: {"weights": [[2, 1], [1, 1]], "terms": f"Terms of {name}"} for name in ("tatoeba", "words")},
+    }
+    work.mkdir()
+    make_sources(direction, corpora, work / "made", [], None)
+    stages = train_bundled.train(direction, recipe, corpora, work, [])
+    assert train_bundled.train(direction, recipe, corpora, work, []) == stages
+    train_bundled.pack(direction, recipe, corpora, stages, Path("packed"))
+
+    card = Path("packed/README.md").read_text("utf-8")
+    assert "took 3 and 2 steps" in card and "| 2, reverse 1 | Terms of words |" in card and card.count("| en-de |") == 3
+    assert not contains(load_seen(Path("packed")), fingerprints([english for _, english in pairs[:12]], "en")).any()
+    assert Translator.load("en-de", "packed").model.info.is_default

@@ -18,10 +18,11 @@ from mt.evaluation import scores
 from mt.evaluation.comparison import Comparison
 from mt.evaluation.metric import TranslationScores, evaluate
 from mt.evaluation.ranking import verdicts
-from mt.evaluation.runs import RunFacts
+from mt.evaluation.runs import RunFacts, differing_settings, read_run
 from mt.evaluation.scores import score, sentence_scores, tokenizer_for, tokenizer_note
 from mt.evaluation.testset import TestSet as Sentences
 from mt.languages import Direction
+from mt.training.run import code_hash
 
 REFERENCES = [en for _, en in toy_pairs("zh-en", 60)]
 
@@ -234,6 +235,14 @@ def test_a_comparison_says_which_is_better(monkeypatch, shares, seeds, expected)
 def test_a_handful_of_rows_gets_no_p_value():
     comparison = compared([0.5, 0.0], count=8)
     assert "bleu_p_value" not in comparison.systems[1].facts and "too few" in verdicts(comparison)[0]
+
+
+def test_runs_of_different_code_are_not_seeds_of_one_recipe(toy_run):
+    record = json.loads((shutil.copytree(toy_run, Path("b")) / "run.json").read_text())
+    assert record["code"] == code_hash()
+    record["recipe"]["seed"], record["code"] = 2, "edited"
+    Path("b/run.json").write_text(json.dumps(record))
+    assert differing_settings([read_run(folder, "zh-en") for folder in (toy_run, Path("b"))]) == ["code"]
 
 
 def test_runs_are_compared_by_their_settings(command, toy_run, monkeypatch):

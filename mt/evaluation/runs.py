@@ -33,6 +33,7 @@ def read_run(folder: Path, direction_name: str) -> RunFacts:
         options = {name: _short(value) if name in _PATHS else value for name, value in record["options"].items()}
         given = {name: value for name, value in (options | record["recipe"]).items() if name not in _LEFT_OUT}
         facts.settings |= given | facts.settings | {"finished": bool(info.finished), DATA_KEY: record["data_key"][:8]}
+        facts.settings["code"] = record.get("code")
         facts.seed = record["recipe"]["seed"]
     with suppress(OSError, ValueError, LookupError, TypeError, csv.Error):
         rows = list(csv.DictReader((folder / METRICS).read_text("utf-8-sig").splitlines()))

@@ -112,7 +112,7 @@ def compare_gradients(transformer: Transformer, plain: Callable[..., Tensor], se
 
     random, model = torch.Generator().manual_seed(0), deepcopy(transformer).train()
     for weight in model.parameters():
-        weight.data += torch.randn(weight.shape, generator=random) * weight.size(-1) ** -0.5
+        weight.data += torch.randn(weight.shape, generator=random) * (weight.size(-1) if weight.ndim else 1) ** -0.5
     pieces = model.pieces(0)[:500]
     arguments = (_small_batch(model, pieces), pieces, torch.rand(len(pieces), generator=random), 1.0)
 

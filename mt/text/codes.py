@@ -32,6 +32,7 @@ OPAQUE = "|".join(  # no model is shown these
         URL,
         rf"{START}[{LATIN}0-9_][{LATIN}0-9_.+'-]{{0,63}}@[{LATIN}0-9-]+(?:\.[{LATIN}0-9-]+)+",  # e-mail address
         rf"{START}(?:{_BYTE}\.){{3}}{_BYTE}(?::\d+)?{END}",  # IP address
+        rf"{START}(?i:[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}){END}",  # UUID
         r"[!-~]{60,}|[^\w\s]{12,}|(?:```|~~~)[\w+-]*",
         rf"(?:[A-Z]:\\(?:[\w ()-]{{1,40}}\\)*|{_ALONE}[~.]{{0,2}}/(?=[A-Za-z.]))"  # path
         r"[A-Za-z0-9_./\\-]*[A-Za-z0-9_/\\]",

@@ -1,5 +1,6 @@
 """A run's folder: claiming it for one process, and the record of what it was started with. Needs no torch."""
 
+import hashlib
 import json
 import time
 from collections.abc import Iterator
@@ -30,6 +31,13 @@ LIMITS = ("epochs", "max_steps", "max_minutes")
 FREE_ON_RESUME = (*LIMITS, "patience", "save_every", "validate_every", "precision", "exact")
 
 
+def code_hash() -> str:
+    """Of the files that an experiment would edit, so that runs of different code are not taken for seeds of one."""
+    package = Path(__file__).parents[1]
+    files = [*sorted(package.glob("model/*.py")), package / "training/step.py", package / "training/optimisers.py"]
+    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:8]
+
+
 @dataclass
 class Run:
     folder: Path
@@ -37,6 +45,7 @@ class Run:
     options: dict[str, Any]  # the settings that the user gave
     data_key: str | None = None  # from here on, known once the data is prepared
     recipe: dict[str, Any] = field(default_factory=dict)
+    code: str | None = None  # the `code_hash` that it began with
 
     def save(self) -> None:
         record = asdict(self) | {"direction": str(self.direction)}
@@ -148,7 +157,7 @@ def claim(direction: Direction, options: dict[str, Any], output: Path | None, re
                 run.update(direction, options)
             else:
                 _require_empty(folder)  # again, now that nobody else can be filling it
-                run = Run(folder, direction, options)
+                run = Run(folder, direction, options, code=code_hash())
                 run.save()
             yield run
             (folder / EXPECTED_END).unlink(missing_ok=True)
