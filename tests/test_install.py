@@ -115,7 +115,7 @@ def test_walk_through(command, tmp_path):
     block = (ROOT / "docs" / "fine-tuning.md").read_text("utf-8").split("```")[1]
     train, evaluate, share = (shlex.split(line, comments=True)[2:] for line in block.strip().splitlines())
 
-    _, console = command("train", *train, "--epochs", 4)
+    _, console = command("train", *train)
     before, after = map(float, re.search(r"before fine-tuning (\S+), after (\S+)", console).groups())
     assert after > before + 15 and "non-commercial" in Path("runs/mine/README.md").read_text("utf-8")
     base, tuned = json.loads(command("evaluate", *evaluate, "--json")[0])["systems"]

@@ -30,6 +30,7 @@ from text_helpers import SETTINGS, pipeline, pretend
         ("en-de", r"Ask @ann about #Sale, C:\a\b or /etc/hosts.", r"@ann #Sale C:\a\b /etc/hosts"),
         ("en-de", "Use --verbose or -q for 5°C, § 12 and Acme® [here](a/b.c)", "--verbose -q 5°C § ® ](a/b.c)"),
         ("en-de", "Job 3f2b8c1e-9a4d-4c7b-8e21-0a1b2c3d4e5f failed.", "3f2b8c1e-9a4d-4c7b-8e21-0a1b2c3d4e5f"),
+        ("en-zh", "From March 4, 2026 until 21st July 1998.", "2026年3月4日 1998年7月21日"),
         ("de-en", "An jörg@müller.de auf 10.0.0.100:80 um 7:05", "jörg@müller.de 10.0.0.100:80 7:05"),
         (
             "en-zh",

@@ -119,11 +119,11 @@ def test_bundled_models_know_greetings_dates_and_times(direction, text, expected
     assert expected in load(direction).translate([text])[0]
 
 
-def test_bundled_model_writes_nearly_every_date_in_the_chinese_order():
+def test_bundled_model_writes_every_date_in_the_chinese_order():
     draw = random.Random(0)
     days = [date(1960, 1, 1) + timedelta(draw.randrange(75 * 365)) for _ in range(40)]
     frames = ["The meeting is on {} at 2:45 pm.", "She was born on {}.", "The contract ends on {}.", "Reply by {}."]
     texts = [frames[index % 4].format(f"{day:%B} {day.day}, {day.year}") for index, day in enumerate(days)]
     outputs = load("en-zh").translate(texts)
     right = [f"{day.year}年{day.month}月{day.day}" in output for day, output in zip(days, outputs, strict=True)]
-    assert sum(right) >= 36, outputs
+    assert all(right), outputs

@@ -6,6 +6,7 @@ from functools import cache
 
 from mt.languages import LANGUAGES, Direction
 from mt.text.codes import CODE, OPAQUE, SYMBOLS, foreign_words
+from mt.text.dates import date_spans
 from mt.text.glossary import Terms
 from mt.text.masking import Span, between
 from mt.text.quantity_spans import QuantitySpans
@@ -13,6 +14,7 @@ from mt.text.quantity_spans import QuantitySpans
 
 class SpanFinder:
     def __init__(self, direction: Direction) -> None:
+        self._direction = direction
         self._quantities = QuantitySpans(direction)
         self._codes, self._prose = _patterns(direction.source)
 
@@ -31,6 +33,7 @@ class SpanFinder:
         if self._prose.fullmatch(sentence):
             return quantities
         codes = [_code(match) for match in self._codes.finditer(sentence) if not match["plain"]]
+        codes += date_spans(sentence, self._direction)
         # Where a code and a quantity overlap, the one that starts first counts, and else the longer.
         spans: list[Span] = []
         for span in sorted(codes + quantities, key=lambda span: (span.start, -span.end)):

@@ -10,7 +10,7 @@ from mt.storage.folder import Model
 from mt.training.validation import Sample
 
 EVERYDAY = Path(__file__).with_name("everyday.tsv")  # model-written, and never trained on
-SHARES = (1.0, 0.9, 0.8, 0.75, 0.7, 0.65, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
+SHARES = (1.0, 0.9, 0.8, 0.7, 0.6)  # with less of the change, a model no longer uses the terms that it was taught
 
 
 class Blend(NamedTuple):
@@ -20,7 +20,7 @@ class Blend(NamedTuple):
 
 
 def limit_forgetting(model: Model, base: Model, most: float, exact: bool) -> Blend | None:
-    """Move the model towards its base until it has lost at most so much BLEU on everyday sentences.
+    """Move the model towards its base until it has lost at most so much BLEU on everyday sentences, or to the last share.
 
     None, with nothing changed, if there are no such sentences in a direction that both translate.
     """

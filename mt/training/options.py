@@ -79,7 +79,7 @@ MODEL = SHAPE | {
 RECIPE = {
     "recipe": _choice(RECIPES, "a tutorial's settings, to compare with (default: default)"),
     "init": Option(name_or_path, "M", "fine-tune this model: a folder, bundled, or a Hugging Face name"),
-    "max_forgetting": Option(number(float, 0, 100), "BLEU", "that --init may lose on everyday text (default: 3)"),
+    "max_forgetting": Option(number(float, 0, 100), "BLEU", "that --init may lose on everyday text (default: 7)"),
     "both_directions": _switch("one model for the direction and its reverse"),
     "dropout": Option(number(float, 0, 0.9), "P"),
     "label_smoothing": Option(number(float, 0, 0.9), "P", "(default: 0.1)"),

@@ -48,7 +48,7 @@ class Recipe:
     sorted_batches: bool = True  # mixed lengths learn more in a step, but a GPU pads them for attention
     batch_sentences: int | None = None  # in place of tokens
     accumulate: int = 1  # so many batches of sentences make an update
-    max_forgetting: float = 3.0  # the BLEU on everyday sentences that fine-tuning may cost
+    max_forgetting: float = 7.0  # the BLEU on everyday sentences that fine-tuning may cost
     seed: int = 1
     # The run ends at whichever of these three comes first, and the schedule plans for that.
     epochs: int | None = None
