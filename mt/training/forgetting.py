@@ -20,7 +20,7 @@ class Blend(NamedTuple):
 
 
 def limit_forgetting(model: Model, base: Model, most: float, exact: bool) -> Blend | None:
-    """Move the model towards its base until it has lost at most so much BLEU on everyday sentences, or to the last share.
+    """Move the model towards its base, as far as the last share, until it has lost at most so much everyday BLEU.
 
     None, with nothing changed, if there are no such sentences in a direction that both translate.
     """
