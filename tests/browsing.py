@@ -38,6 +38,13 @@ def visiting(browser, url, **options):
     assert not faults
 
 
+def reveal(page, heading, field):
+    """Open a fold or tab. A frame after Gradio first shows a field, it resets it: only a script can type so soon."""
+    heading.click()
+    expect(field).to_be_visible()
+    page.evaluate("async () => { for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame) }")
+
+
 def choose(page, menu, option):
     page.locator(f"#{menu} input").click()
     page.locator(f"#{menu}").get_by_role("option", name=option).click()

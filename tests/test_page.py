@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import sacrebleu
-from browsing import choose, chromium, download, needs_chromium, translate, upload, visiting
+from browsing import choose, chromium, download, needs_chromium, reveal, translate, upload, visiting
 from gradio_client import Client
 from helpers import free_port, serving, toy_pairs, write_table
 from playwright.sync_api import expect
@@ -76,7 +76,7 @@ def test_translate_tab(page, url):
     first, second = (box.bounding_box() for box in outputs.all())
     assert first["y"] == second["y"] and first["x"] + first["width"] < second["x"]
 
-    page.get_by_text("Alternatives, confidence and attention").click()
+    reveal(page, page.get_by_text("Alternatives, confidence and attention"), page.locator("#translate-kind"))
     expect(details.locator(".alternatives tr")).to_have_count(5)
     expect(details.locator(".confidence span")).to_have_count(8)
     expect(details.locator(".heat thead")).to_contain_text(CHINESE)
@@ -112,7 +112,7 @@ def test_translate_tab(page, url):
     choose(page, "translate-direction", "German → English")
     page.get_by_role("button", name="Ich gehe morgen in die Bibliothek.").click()
     expect(results).to_contain_text("I will go to the library tomorrow.")
-    page.get_by_text("Glossary", exact=True).click()
+    reveal(page, page.get_by_text("Glossary", exact=True), page.get_by_label("Terms"))
     page.get_by_label("Terms").fill("Hund = Wauwau")
     markup = "<img src=x onerror=alert(1)> ${alert(2)} {{value}} <script>alert(3)</script>"
     translate(page, f"Der Hund ist auf https://example.org/{'a' * 200} zu sehen. {markup}", markup)
@@ -129,7 +129,7 @@ def test_a_file_is_translated_through_a_lost_connection(page, tmp_path):
     expect(page.locator(".translation")).to_have_text(ENGLISH)
     for name in ("story.md", "other.md"):
         (tmp_path / name).write_text(f"# {CHINESE}\n\n```\n{name}\n```\n", "utf-8")
-    page.get_by_text("Translate a file").click()
+    reveal(page, page.get_by_text("Translate a file"), page.locator("#translate-file"))
     upload(page, "translate-file", tmp_path / "story.md")
     expect(page.locator("#translate-file a")).to_be_hidden()  # it would be refused
     page.get_by_role("button", name="Translate the file").dblclick()
@@ -152,7 +152,7 @@ def test_evaluate_tab(page, url, tmp_path):
     pairs = toy_pairs("zh-en", 1020)[995:]
     (tmp_path / "other.txt").write_text("".join(f"={english[4:]}\n" for _, english in pairs))
     summary, test_set = page.locator("#evaluate-summary"), page.locator("#evaluate-test_set input")
-    page.get_by_role("tab", name="Evaluate").click()
+    reveal(page, page.get_by_role("tab", name="Evaluate"), page.locator("#evaluate-direction"))
     expect(test_set).to_have_value("zh-en/test.jsonl")
     upload(page, "evaluate-test_files", write_table(tmp_path / "mine.tsv", "zh-en", pairs))
     upload(page, "evaluate-output_files", tmp_path / "other.txt")
