@@ -1,7 +1,7 @@
 """The files that a bundled model trains and validates on: the published corpora, and the pairs made from them."""
 
+import gzip
 import random
-import sys
 import tempfile
 from itertools import compress
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from dated_pairs import dated
 from made_pairs import Maker
-from word_lists import Pair, from_cedict, from_cooccurrence
+from word_lists import Pair, from_cedict, from_ding
 
 from mt.data.cleaning import Cleaner
 from mt.data.fingerprints import contains, distinct, fingerprints
@@ -22,7 +22,7 @@ VALID, EXCLUDED = "valid.jsonl", "excluded.jsonl"
 SAMPLE = 12_000  # pairs of each corpus but Tatoeba to make others from, so that no large corpus sets the words' senses
 
 
-def make_sources(direction: Direction, corpora: Path, folder: Path, exclude: list[Path], cedict: Path | None) -> None:
+def make_sources(direction: Direction, corpora: Path, folder: Path, exclude: list[Path], dictionary: Path) -> None:
     """Fill `folder` with a NAME.jsonl for each made source, the validation set, and the pairs never to train on."""
     published = corpora / str(direction)
     valid = _read(sorted(published.glob("valid*.tsv")), direction)
@@ -38,7 +38,7 @@ def make_sources(direction: Direction, corpora: Path, folder: Path, exclude: lis
     pairs = _without(pairs, valid + excluded, direction)  # a variant of a held-out pair would give it away
 
     with tempfile.TemporaryDirectory(dir=folder.parent) as partial:
-        for name, made in _made_from(pairs, direction, cedict).items():
+        for name, made in _made_from(pairs, direction, corpora, dictionary).items():
             save_pairs(Path(partial, f"{name}.jsonl"), made, direction)
         save_pairs(Path(partial, VALID), valid, direction)
         save_pairs(Path(partial, EXCLUDED), excluded, direction)
@@ -46,7 +46,7 @@ def make_sources(direction: Direction, corpora: Path, folder: Path, exclude: lis
 
 
 def _read(files: list[Path], direction: Direction) -> list[Pair]:
-    return [pair for file in files for pair in read_pairs((file,), direction)]
+    return [pair for file in files for pair in read_pairs((file,), direction, on_broken=print)]
 
 
 def _is_reserved(pairs: list[Pair]) -> np.ndarray:
@@ -64,13 +64,12 @@ def _without(pairs: list[Pair], others: list[Pair], direction: Direction) -> lis
     return list(compress(pairs, ~overlaps))
 
 
-def _made_from(pairs: list[Pair], direction: Direction, cedict: Path | None) -> dict[str, list[Pair]]:
+def _made_from(pairs: list[Pair], direction: Direction, corpora: Path, dictionary: Path) -> dict[str, list[Pair]]:
     maker = Maker(direction, pairs)
     made = {"phrases": maker.phrases(), "copies": maker.copies(), "dates": dated(pairs, direction.source)}
-    if direction.source != "zh":
-        made["words"] = from_cooccurrence(pairs)
-    elif cedict:
-        made["cedict"], made["cedict-headwords"], made["cedict-glosses"] = from_cedict(cedict, pairs)
+    if direction.source == "zh":
+        made["cedict"], made["cedict-headwords"], made["cedict-glosses"] = from_cedict(dictionary, pairs)
     else:
-        sys.exit("Name CC-CEDICT's text file with --cedict: https://www.mdbg.net/chinese/dictionary?page=cc-cedict")
+        texts = (gzip.decompress(file.read_bytes()).decode() for file in sorted(corpora.glob("monolingual/*.gz")))
+        made["ding"], made["ding-german"], made["ding-english"] = from_ding(dictionary, pairs, texts)
     return {name: list(compress(rows, ~_is_reserved(rows))) for name, rows in made.items()}

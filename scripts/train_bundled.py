@@ -1,9 +1,9 @@
 """Train a bundled model by its recipe in scripts/recipes, and pack it into the package.
 
-python scripts/train_bundled.py zh-en CORPORA WORK --cedict cedict_ts.u8
+python scripts/train_bundled.py zh-en CORPORA WORK cedict_ts.u8
 
 Run it again to go on after an interruption. CORPORA has a folder for each pair, with train/NAME.tsv.gz for each
-source, valid*.tsv, test-tatoeba.tsv and test-ntrex.tsv; and the folders multi30k and wmt22.
+source, valid*.tsv, test-tatoeba.tsv and test-ntrex.tsv; and the folders multi30k, wmt22 and monolingual.
 """
 
 import argparse
@@ -50,7 +50,7 @@ training sentence, so they flatter; NTREX-128 (Federmann et al. 2022) does not.
 ## How it was made
 
 ```
-python scripts/train_bundled.py {direction} CORPORA WORK{cedict}
+python scripts/train_bundled.py {direction} CORPORA WORK DICTIONARY
 ```
 
 That runs the stages of `scripts/recipes/{direction}.toml`, which took {steps} steps on a CPU. The stages are bounded
@@ -115,7 +115,6 @@ def pack(direction: Direction, recipe: dict[str, Any], corpora: Path, stages: li
         encoder=recipe["encoder"],
         rows="\n".join(rows),
         steps=" and ".join(f"{count:,}" for count in steps),
-        cedict=" --cedict cedict_ts.u8" if "zh" in direction else "",
     )
     usage = f'from mt import Translator\n\noutputs = Translator.load("{direction}").translate(sentences)'
     write_card(folder, model, usage, more=text)
@@ -139,7 +138,7 @@ if __name__ == "__main__":
     parser.add_argument("direction", choices=sorted(path.stem for path in RECIPES.glob("*.toml")))
     parser.add_argument("corpora", type=Path)
     parser.add_argument("work", type=Path, help="a folder for the made sources and the runs")
-    parser.add_argument("--cedict", type=Path, help="CC-CEDICT's text file, for zh-en")
+    parser.add_argument("dictionary", type=Path, help="the text file of CC-CEDICT for zh-en, or of Ding for de-en")
     parser.add_argument("--exclude", type=Path, nargs="+", default=[], help="further pairs never to train on")
     parser.add_argument("--into", type=Path, help="the packed model's folder (default: the package's)")
     given, others = parser.parse_known_args()
@@ -147,6 +146,6 @@ if __name__ == "__main__":
     settings = tomllib.loads((RECIPES / f"{pair}.toml").read_text("utf-8"))
     if not (given.work / "made").exists():
         given.work.mkdir(parents=True, exist_ok=True)
-        make_sources(pair, given.corpora, given.work / "made", given.exclude, given.cedict)
+        make_sources(pair, given.corpora, given.work / "made", given.exclude, given.dictionary)
     runs = train(pair, settings, given.corpora, given.work, others)
     pack(pair, settings, given.corpora, runs, given.into or BUNDLED / str(pair))

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,9 @@ LONGEST_HEADWORD, MOST_EXAMPLES = 5, 200
 _ENTRY = re.compile(r"^\S+ (\S+) \[(.).*?\] /(.*)/$", re.MULTILINE)
 _GLOSS = re.compile(r"[A-Za-z][A-Za-z'-]*(?: [A-Za-z'-]+){0,3}")
 _NO_MEANING = re.compile(r"^surname |\b(?:sb|sth|etc|particle|classifier|variant|prefix|suffix|abbr|also)\b")
+_DING_NOTE = re.compile(r"\{[^{}]*\}|\[[^][]*\]|\([^()]*\)|<[^<>]*>|\s/\S+/|\b(?:etw|jdn|jdm|jds|sth|sb)\./?")
 _WORD = re.compile(r"[^\W\d_]+(?:['-][^\W\d_]+)*")
+_DING_PHRASE = re.compile(f"{_WORD.pattern}(?: {_WORD.pattern}){{0,2}}")
 
 
 class WordLists(NamedTuple):
@@ -61,25 +64,49 @@ def from_cedict(path: Path, pairs: list[Pair]) -> WordLists:
     return WordLists(_turned(commonest), others, _turned(further))
 
 
+def from_ding(path: Path, pairs: list[Pair], texts: Iterable[str]) -> WordLists:
+    """Each German or English word of the pairs and the other `texts`, with its best translation in Ding."""
+    rows: tuple[dict[str, set[int]], ...] = defaultdict(set), defaultdict(set)
+    for row, pair in enumerate(pairs):
+        for side, sentence in zip(rows, pair, strict=True):
+            for word in _WORD.findall(sentence.lower()):
+                side[word].add(row)
+    in_use = Counter(word for text in texts for word in _WORD.findall(text.lower()))
+    in_use.update({word: len(found) for side in rows for word, found in side.items()})
+
+    def merit(entry: tuple[Pair, int]) -> tuple[int, int, int]:
+        """First how many pairs have both; then how early Ding lists them; then how common their rarest word is."""
+        pair, place = entry
+        words = [(side, word) for side in (0, 1) for word in pair[side].lower().split()]
+        together = set.intersection(*sorted((rows[side].get(word, set()) for side, word in words), key=len))
+        return len(together), -place, min(in_use[word] for _, word in words)
+
+    best: tuple[dict[str, Pair], ...] = {}, {}
+    entries = [entry for entry in _ding_entries(path) if any(in_use[phrase.lower()] for phrase in entry[0])]
+    for pair, _ in sorted(entries, key=merit, reverse=True):
+        for chosen, phrase in zip(best, pair, strict=True):
+            if in_use[phrase.lower()]:
+                chosen.setdefault(phrase, pair)
+    into_english, from_english = (set(chosen.values()) for chosen in best)
+    return WordLists(
+        sorted(into_english & from_english), sorted(into_english - from_english), sorted(from_english - into_english)
+    )
+
+
+def _ding_entries(path: Path) -> Iterator[tuple[Pair, int]]:
+    """Each pair of at most three words a side, and how many synonyms stand before it.
+
+    A line is "Hund {m}; Köter {m} | Hunde {pl} :: dog; hound | dogs".
+    """
+    for line in path.read_text("utf-8").splitlines():
+        german, _, english = _DING_NOTE.sub("", line).partition("::")
+        for forms in zip(german.split("|"), english.split("|"), strict=False):
+            synonyms = [enumerate(" ".join(phrase.split()) for phrase in form.split(";")) for form in forms]
+            for (first_place, first), (second_place, second) in product(*synonyms):
+                pair = first, second.removeprefix("to ")
+                if all(_DING_PHRASE.fullmatch(phrase) for phrase in pair):
+                    yield pair, first_place + second_place
+
+
 def _turned(headwords: dict[str, str]) -> list[Pair]:
     return [(word, gloss) for gloss, word in headwords.items()]
-
-
-def from_cooccurrence(pairs: list[Pair], longest: int = 16, least_dice: float = 0.35) -> list[Pair]:
-    """The words that are each other's most faithful companions in short pairs. Both languages must have spaces."""
-    counts: tuple[Counter[str], Counter[str]] = Counter(), Counter()
-    together: Counter[Pair] = Counter()
-    for pair in pairs:
-        sides = [sorted(set(_WORD.findall(sentence)[1:])) for sentence in pair]  # a first word hides its own case
-        if max(map(len, sides)) <= longest:
-            together.update(product(*sides))
-            for count, words in zip(counts, sides, strict=True):
-                count.update(words)
-    dice = {pair: 2 * n / (counts[0][pair[0]] + counts[1][pair[1]]) for pair, n in together.items() if n > 2}
-    best: tuple[dict[str, list[Pair]], dict[str, list[Pair]]] = defaultdict(list), defaultdict(list)
-    for pair in sorted(dice, key=lambda pair: -dice[pair]):
-        for side, word in zip(best, pair, strict=True):
-            if not side[word] or dice[pair] > 0.9 * dice[side[word][0]]:  # a close rival makes both doubtful
-                side[word].append(pair)
-    faithful = [pair for pair in dice if dice[pair] >= least_dice and best[0][pair[0]] == [pair] == best[1][pair[1]]]
-    return [pair for pair in faithful if len(pair[0]) <= 1.5 * len(pair[1]) + 2]  # or it is a compound, half translated

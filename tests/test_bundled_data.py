@@ -11,7 +11,7 @@ from bundled_sources import make_sources
 from dated_pairs import dated
 from helpers import toy_pairs, write_table
 from made_pairs import Maker
-from word_lists import from_cedict, from_cooccurrence
+from word_lists import from_cedict, from_ding
 
 from mt import Translator
 from mt.cli import _parser
@@ -36,9 +36,18 @@ def test_dictionary_gives_the_gloss_that_the_corpus_bears_out():
     assert lists.from_english == [("看见", "spot")]
 
 
-def test_companions_are_each_others_translations():
-    found = dict(from_cooccurrence(toy_pairs("de-en", 300)))
-    assert {"Katze": "cat", "rote": "red", "beißt": "bites", "Kuh": "cow"}.items() <= found.items()
+def test_ding_gives_each_word_in_use_its_best_translation():
+    Path("ding").write_text(
+        "# Version :: devel 2023-01-30\n"
+        "Kater {m} [ugs.] :: hangover\n"
+        "Katze {f}; Mieze {f} (Kindersprache) | Katzen {pl} :: feline [zool.]; cat | felines; cats\n"
+        "etw. finden {vt} :: to find sth.\n"
+        "Blaßstirnschwärzling {m} :: pale-fronted nigrita\n",
+        encoding="utf-8",
+    )
+    lists = from_ding(Path("ding"), [("Die Katze schläft.", "The cat sleeps.")], ["Mieze finden", "find a hangover"])
+    assert lists.both_ways == [("Katze", "cat"), ("finden", "find")]
+    assert lists.into_english == [("Mieze", "feline")] and lists.from_english == [("Kater", "hangover")]
 
 
 def test_made_pairs_change_both_sides_alike():
@@ -92,15 +101,18 @@ def test_recipe_runs_from_corpora_to_a_packed_model():
         "good_for": "Toys.",
         "encoder": "",
         "stages": [{"options": "--layers 1 1 --width 16 --max-steps 3"}, {"options": "--max-steps 2"}],
-        "sources": {name: {"weights": [[2, 1], [1, 1]], "terms": f"Terms of {name}"} for name in ("tatoeba", "words")},
+        "sources": {name: {"weights": [[2, 1], [1, 1]], "terms": f"Terms of {name}"} for name in ("tatoeba", "ding")},
     }
     work.mkdir()
-    make_sources(direction, corpora, work / "made", [], None)
+    Path("ding").write_text(
+        "Katze {f} :: cat\nKuh {f} :: cow\nZiege {f} :: horse\nEnte {f} :: fish\n", encoding="utf-8"
+    )
+    make_sources(direction, corpora, work / "made", [], Path("ding"))
     stages = train_bundled.train(direction, recipe, corpora, work, [])
     assert train_bundled.train(direction, recipe, corpora, work, []) == stages
     train_bundled.pack(direction, recipe, corpora, stages, Path("packed"))
 
     card = Path("packed/README.md").read_text("utf-8")
-    assert "took 3 and 2 steps" in card and "| 2, reverse 1 | Terms of words |" in card and card.count("| en-de |") == 3
+    assert "took 3 and 2 steps" in card and "| 2, reverse 1 | Terms of ding |" in card and card.count("| en-de |") == 3
     assert not contains(load_seen(Path("packed")), fingerprints([english for _, english in pairs[:12]], "en")).any()
     assert Translator.load("en-de", "packed").model.info.is_default
