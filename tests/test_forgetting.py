@@ -4,11 +4,17 @@ import re
 from pathlib import Path
 
 import pytest
+import torch
 from helpers import toy_pairs, write_table
 
 import mt
-from mt.storage.info import ModelInfo
+from mt.languages import Direction
+from mt.storage.folder import load_model
+from mt.storage.info import BUNDLED, ModelInfo
 from mt.training import forgetting
+from mt.training.learner import Learner
+from mt.training.recipe import Recipe
+from mt.training.replay import STEPS_IN_A_ROUND, Replay, replays_for
 
 PAIRS = toy_pairs("zh-en", 1300)[1100:]
 
@@ -38,3 +44,33 @@ def test_loss_on_everyday_sentences_is_limited_by_default(toy_run, monkeypatch, 
 def test_everyday_sentences_are_whole_in_three_languages():
     header, *rows = (line.split("\t") for line in forgetting.EVERYDAY.read_text("utf-8").splitlines())
     assert header == ["en", "zh", "de"] and len(rows) > 100 and all(len(row) == 3 and all(row) for row in rows)
+
+
+@pytest.mark.parametrize("direction", [Direction("zh", "en"), Direction("en", "zh")], ids=str)
+def test_replay_makes_up_pairs_that_follow_from_the_step_alone(direction):
+    base = load_model(BUNDLED / "zh-en", torch.device("cpu"))
+    replay = Replay(base, direction, Recipe(replay=0.25, batch_tokens=72))
+    first, later, again = (replay.for_step(step) for step in (3, STEPS_IN_A_ROUND + 3, 3))
+    assert first == again != later and len(first[0]) == len(first[1]) == 2
+    for sentences, language in zip(first, direction, strict=True):
+        assert all(bool(re.search("[一-鿿]", base.tokenizer.decode(ids))) == (language == "zh") for ids in sentences)
+
+
+def test_replay_needs_a_base_that_translates_both_ways(toy_run):
+    base = load_model(toy_run, torch.device("cpu"))
+    assert replays_for(base, base.info.directions, Recipe(replay=0.25)) == []
+
+
+@pytest.mark.parametrize(("options", "added"), [({}, 2), ({"max_forgetting": 100}, 0), ({"replay": 0}, 0)])
+def test_fine_tuning_replays_unless_told_not_to(monkeypatch, options, added):
+    batches = []
+
+    def stop(self, sources, targets, *_):
+        batches.append([self.sides[1].decode(list(map(int, ids))) for ids in targets])
+        raise InterruptedError
+
+    monkeypatch.setattr(Learner, "_backpropagate", stop)
+    data = write_table(Path("toy.tsv"), "zh-en", PAIRS[:60])
+    with pytest.raises((InterruptedError, mt.UserError)):
+        mt.train("zh-en", init="bundled", data=data, max_steps=1, batch_tokens=72, **options)
+    assert len(set(batches[0]) - {english for _, english in PAIRS}) == added

@@ -2,6 +2,7 @@ import random
 import re
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 import torch
 from helpers import random_transformer, run, toy_pairs, write_table
 
+import mt
 from mt import Translator
 from mt.data.batches import Pairs, make_batch, padded, split_batch, with_usual_shape
 from mt.data.noise import as_typed
@@ -253,6 +255,28 @@ def test_time_budget_ends_annealed(command):
     command("train", "--direction", "de-en", "--data", data, "--max-minutes", 0.03)
     last = pd.read_csv("runs/de-en/metrics.csv").iloc[-1]
     assert last.learning_rate == 0 and last.epoch < 200
+
+
+@pytest.mark.parametrize(
+    ("limits", "validations"), [({"max_minutes": 10}, 3), ({"max_minutes": 60, "max_steps": 300}, 6)]
+)
+def test_validating_takes_little_of_a_run_that_time_limits(monkeypatch, limits, validations):
+    """On a clock that a step moves by 1 s and a validation by 15 s."""
+    clock = SimpleNamespace(seconds=0.0, monotonic=lambda: clock.seconds)
+
+    def taking(seconds, result):
+        def call(*_):
+            clock.seconds += seconds
+            return result
+
+        return call
+
+    monkeypatch.setattr("mt.training.loop.time", clock)
+    monkeypatch.setattr(Learner, "step", taking(1, (torch.tensor(1.0), 1)))
+    monkeypatch.setattr(Validator, "__call__", taking(15, Scores(1.0, {"de-en": 1.0})))
+    data = write_table(Path("pairs.tsv"), "de-en", toy_pairs("de-en", 500))
+    run = mt.train("de-en", data=data, layers=(1, 1), width=16, patience=99, **limits)
+    assert len(pd.read_csv(run / "metrics.csv")) == validations
 
 
 def test_prepared_store_trains_and_translates_on_a_bare_host(command, tmp_path):

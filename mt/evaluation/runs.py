@@ -11,7 +11,7 @@ from mt.storage.info import ModelInfo
 
 RECORD, METRICS = "run.json", "metrics.csv"
 DATA_KEY = "data hash"
-_PATHS = ("data", "valid", "exclude", "init")
+_PATHS = ("data", "valid", "exclude", "init", "transfer")
 # The model's own config gives its shape in full, and the rest has no effect on the weights.
 _LEFT_OUT = ("size", "layers", "save_every", "seed")
 

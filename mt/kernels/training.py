@@ -27,6 +27,9 @@ class LossSettings(Protocol):
     @property
     def consistency(self) -> float: ...
 
+    @property
+    def views(self) -> int: ...
+
 
 class KernelGradients:
     def __init__(
@@ -39,7 +42,7 @@ class KernelGradients:
     ) -> None:
         keep_freed_memory()
         self.transformer, self.settings, self.in_8_bits = transformer, settings, in_8_bits
-        self.views = 2 if settings.consistency else 1
+        self.views = settings.views
         self.matrices = [module.weight for module in transformer.modules() if isinstance(module, nn.Linear)]
         self.replicas = [Replica(transformer, factor_for_dropout) for _ in range(workers)]
         self.table_gradients: dict[Tensor, Tensor] = {
@@ -132,7 +135,7 @@ class Replica:
     ) -> float:
         states = packed_forward(self.model, source, target)
         logits = self._linear(states, self.output_rows, self.output.bias, self.packed.get(self.output.weight))
-        views = 2 if settings.consistency else 1
+        views = settings.views
         gradient = logits.detach()
         loss = logits_to_gradient(
             gradient.numpy(), columns, settings.label_smoothing, settings.consistency, scale / views

@@ -43,6 +43,8 @@ def write_card(folder: Path, model: Model, usage: str = "", history: str = "", m
         f"# {name_of(source)} {'↔' if len(info.directions) > 1 else '→'} {name_of(target)}",
         f"A Transformer from transformer-mt: {describe_model(model)}. {history}".strip(),
         info.base and f"It started from the model `{info.base}`.",
+        info.parent
+        and f"Its layers started from the model `{info.parent}`, so the terms of that one's data apply too.",
         info.embeddings and f"Its embeddings started from the pretrained encoder `{info.embeddings}`.",
         info.notice and f"**{info.notice}**",
         scores and f"Validation BLEU (sacreBLEU, cased, greedy search): {scores}.",

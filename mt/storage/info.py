@@ -28,6 +28,7 @@ class ModelInfo:
     weak: bool = False  # whether it had under half the bundled model's BLEU on its validation set
     # For the card. A model that starts from this one inherits the data and the notice.
     base: str | None = None  # the model that it started from
+    parent: str | None = None  # the model of another pair that its layers started from
     embeddings: str | None = None  # the pretrained encoder that its embeddings started from
     data: list[dict[str, Any]] = field(default_factory=list)  # each source's name, pairs, weights and terms
     notice: str = ""  # any limit on the use of the weights

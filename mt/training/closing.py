@@ -129,7 +129,7 @@ def _say_changes(loop: Loop, info: ModelInfo, blend: Blend | None) -> None:
         unlimited = max(row["valid_bleu"] for row in history)
         say(
             f"To limit that loss, the model keeps {blend.share:.0%} of the change to its weights. "
-            f"With --max-forgetting 100 it keeps all, for a validation BLEU of {unlimited:.2f}."
+            f"All of it gave a validation BLEU of {unlimited:.2f}: --max-forgetting 100 trains for that score alone."
         )
 
 

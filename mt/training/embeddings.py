@@ -4,7 +4,7 @@ A multilingual encoder already puts "invoice" near "Rechnung" and "Invoice". A t
 learns rare words from far fewer examples.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -25,16 +25,22 @@ def start_from_encoder(tables: Sequence[Tensor], tokenizer: Tokenizer, name: str
     """Write over each row of the (pieces, width) tables whose piece the named encoder can spell."""
     if not isinstance(tokenizer, Subwords):
         raise UserError("--embeddings needs the default tokenizer: leave out --recipe or --embeddings.")
-    encoder, its_tokenizer = _load(name)
-    its_ids = _ids_by_text(its_tokenizer)
-    spellings = {index: _spell(text, its_ids) for index, text in tokenizer.texts().items()}
-    known = sorted((index for index in spellings if spellings[index]), key=lambda index: len(spellings[index]))
+    ids = {text: index for index, text in tokenizer.texts().items()}
+    known, features = encoder_features(ids, name, tables[0].device)
+    rows = _principal_components(features, tables[0].size(1))
+    for table in tables:
+        table[[ids[text] for text in known]] = ROW_NORM * normalize(rows).to(table.device)
+
+
+def encoder_features(texts: Iterable[str], name: str, device: torch.device) -> tuple[list[str], Tensor]:
+    """The texts that the named encoder can spell, and a row of features for each."""
+    encoder, tokenizer = _load(name)
+    ids = _ids_by_text(tokenizer)
+    spellings = {text: _spell(text, ids) for text in texts}
+    known = sorted((text for text in spellings if spellings[text]), key=lambda text: len(spellings[text]))
     if not known:
         raise UserError(f"{name} can spell none of this text: name a multilingual encoder.")
-    features = _features(encoder.to(tables[0].device), its_tokenizer, [spellings[index] for index in known])
-    rows = _principal_components(features.cpu(), tables[0].size(1))
-    for table in tables:
-        table[known] = ROW_NORM * normalize(rows).to(table.device)
+    return known, _features(encoder.to(device), tokenizer, [spellings[text] for text in known]).cpu()
 
 
 def _load(name: str) -> tuple[Any, Any]:

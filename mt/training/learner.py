@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mt import devices
 from mt.console import say
-from mt.data.batches import NO_LABEL, Batch, Pairs, make_batch, split_batch, with_usual_shape
+from mt.data.batches import NO_LABEL, Batch, Pairs, Sentences, make_batch, split_batch, with_usual_shape
 from mt.data.noise import with_noise
 from mt.data.tokenizers.base import Side
 from mt.errors import UserError
@@ -18,6 +18,7 @@ from mt.training import step as plain
 from mt.training.distributed import ProcessGroup
 from mt.training.optimisers import Optimiser
 from mt.training.recipe import Recipe
+from mt.training.replay import Replay
 from mt.training.sampled_softmax import PieceSampler
 from mt.workers import worker_count
 
@@ -43,7 +44,13 @@ def training_precision(device: torch.device, name: str | None = None, exact: boo
 
 class Learner:
     def __init__(
-        self, transformer: Transformer, pairs: Pairs, recipe: Recipe, group: ProcessGroup, sides: Sequence[Side] = ()
+        self,
+        transformer: Transformer,
+        pairs: Pairs,
+        recipe: Recipe,
+        group: ProcessGroup,
+        sides: Sequence[Side] = (),
+        replays: Sequence[Replay] = (),
     ) -> None:
         """`sides` are the tokenizers of the pairs' two languages, which only `source_noise` needs."""
         self.transformer = transformer
@@ -51,6 +58,7 @@ class Learner:
         self.recipe = recipe
         self.group = group
         self.sides = sides
+        self.replays = replays
         self.device = group.device
         self.precision = training_precision(self.device, recipe.precision, recipe.exact)
         self.kernels = self._attach_kernels()
@@ -71,7 +79,7 @@ class Learner:
             return None
         from mt import kernels
 
-        tokens = 2 * recipe.batch_tokens if recipe.consistency else recipe.batch_tokens
+        tokens = recipe.views * recipe.batch_tokens
         workers = min(worker_count(self.device), -(-tokens // FEWEST_TOKENS_FOR_A_WORKER))
         in_8_bits = self.precision == torch.int8
         return kernels.gradients_for(self.transformer, plain.backpropagate, recipe, in_8_bits, workers)
@@ -85,15 +93,21 @@ class Learner:
 
     def step(self, step: int, direction_index: int, rows: np.ndarray, learning_rate: float) -> tuple[Tensor, int]:
         """Learn from the group's batch. Returns its summed loss, or NaN if nothing was learnt; and its tokens."""
-        tokens = int(self.pairs.lengths[rows, 1 - direction_index].sum())
+        sources, targets = (self.pairs.sentences(rows, side) for side in (direction_index, 1 - direction_index))
+        if self.replays:
+            replayed_sources, replayed_targets = self.replays[direction_index].for_step(step)
+            sources, targets = [*sources, *replayed_sources], [*targets, *replayed_targets]
+        tokens = sum(map(len, targets))
         # Seeding each step anew makes the step number all the random state that a checkpoint needs.
         random = np.random.default_rng([self.recipe.seed, step, self.group.rank])
-        own_rows = rows[self.group.rank :: self.group.size]
+        own = slice(self.group.rank, None, self.group.size)
 
         def fill_gradients() -> Tensor:
             loss = torch.zeros((), device=self.device)
-            if len(own_rows):
-                loss = self._backpropagate(own_rows, direction_index, self.loss_scale / tokens, random)
+            if sources[own]:
+                loss = self._backpropagate(
+                    sources[own], targets[own], direction_index, self.loss_scale / tokens, random
+                )
             weights = [weight for weight in self.transformer.parameters() if weight.requires_grad]
             for weight in weights:
                 if weight.grad is None:  # this process had no row, or a changed model leaves the weight unused
@@ -109,10 +123,8 @@ class Learner:
         return loss, tokens
 
     def _backpropagate(
-        self, rows: np.ndarray, direction_index: int, scale: Tensor, random: np.random.Generator
+        self, sources: Sentences, targets: Sentences, direction_index: int, scale: Tensor, random: np.random.Generator
     ) -> Tensor:
-        sources = self.pairs.sentences(rows, direction_index)
-        targets = self.pairs.sentences(rows, 1 - direction_index)
         if self.recipe.source_noise:
             sources = with_noise(sources, self.sides[direction_index], self.recipe.source_noise, random)
         batch = make_batch(sources, targets, direction_index, self.transformer.config)
@@ -130,7 +142,7 @@ class Learner:
 
     def _in_parts(self, batch: Batch, softmax: tuple[Tensor, Tensor], scale: Tensor, seed: int) -> Tensor:
         """Parts of similar lengths, which get smaller whenever the device runs out of memory."""
-        views = 2 if self.recipe.consistency else 1
+        views = self.recipe.views
         while True:
             torch.manual_seed(seed)
             parts = split_batch(batch, self.transformer.config.pad_id, self.part_tokens // views)

@@ -24,6 +24,7 @@ from mt.training.validation import Scores, Validator
 
 VALIDATIONS = 20  # in a whole run, but no closer together than:
 MIN_STEPS_BETWEEN_VALIDATIONS = 50
+MOST_VALIDATING = 0.05  # as a share of a run that its time limit will end
 SAVE_SECONDS = 120
 REPORT_SECONDS = 10  # between writes of the tables and the time left, which the page reads
 LOOK_EVERY = 20  # steps: to fetch a loss is to wait for the GPU
@@ -179,7 +180,15 @@ class Loop:
             return position.step % self.recipe.validate_every == 0
         since = position.step - (position.history[-1]["step"] if position.history else 0)
         due = position.next_validation <= self.progress() < 1 and since >= MIN_STEPS_BETWEEN_VALIDATIONS
-        return due and not self.recipe.keep_epochs
+        return due and not self.recipe.keep_epochs and self._has_time_to_validate()
+
+    def _has_time_to_validate(self) -> bool:
+        position = self.position
+        if self.counted_progress() >= position.seconds / self.budget:  # it is not time that will end this run
+            return True
+        last = 60 * position.history[-1]["minutes"] if position.history else 0.0
+        gap = position.validation_seconds / MOST_VALIDATING
+        return last + gap <= position.seconds <= self.budget - gap / 2  # the run's end brings one anyway
 
     def _next_validation(self) -> float:
         return (int(self.progress() * VALIDATIONS + 1e-9) + 1) / VALIDATIONS

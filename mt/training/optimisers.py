@@ -116,7 +116,7 @@ class Optimiser:
         """`precision` and `matmul` are for Muon's products."""
         self.device = model.device
         tables = [table for table in model.embeddings if table.requires_grad]
-        anchors = [table.detach().clone() if recipe.embeddings else None for table in tables]
+        anchors = [table.detach().clone() if recipe.has_pretrained_embeddings else None for table in tables]
         matrices = _matrices_by_block(model)
         taken = {*tables, *(weight for weights in matrices.values() for weight in weights)}
         others: list[Tensor] = [weight for weight in model.parameters() if weight.requires_grad and weight not in taken]

@@ -60,7 +60,7 @@ LENGTH = {
     "epochs": Option(_COUNT, "N"),
     "max_steps": Option(_COUNT, "N", "makes the run a trial, which is never the default model"),
     "patience": Option(_COUNT, "N", "stop after N validations without a gain (default: 6)"),
-    "validate_every": Option(_COUNT, "STEPS", "(default: twenty times in the run)"),
+    "validate_every": Option(_COUNT, "STEPS", "(default: up to twenty times in the run)"),
     "save_every": Option(_COUNT, "STEPS", "(default: every two minutes, and at each validation)"),
 }
 SHAPE = {
@@ -79,7 +79,9 @@ MODEL = SHAPE | {
 RECIPE = {
     "recipe": _choice(RECIPES, "a tutorial's settings, to compare with (default: default)"),
     "init": Option(name_or_path, "M", "fine-tune this model: a folder, bundled, or a Hugging Face name"),
+    "transfer": Option(name_or_path, "M", "start from the layers of another pair's model: a folder, zh-en or de-en"),
     "max_forgetting": Option(number(float, 0, 100), "BLEU", "that --init may lose on everyday text (default: 7)"),
+    "replay": Option(number(float, 0, 4), "SHARE", "of a batch that --init adds from the base's output; 0 is off"),
     "both_directions": _switch("one model for the direction and its reverse"),
     "dropout": Option(number(float, 0, 0.9), "P"),
     "label_smoothing": Option(number(float, 0, 0.9), "P", "(default: 0.1)"),
@@ -146,13 +148,18 @@ def _checked(option: Option, value: Any) -> Any:
 def check_together(settings: dict[str, Any]) -> None:
     """Refuse an option that the others would leave without effect. The settings include those of a `--recipe`."""
     recipe = settings.get("recipe", "default")
+    for start in ("init", "transfer"):
+        if start in settings and recipe != "default":
+            raise UserError(f"A reference recipe trains from scratch: leave out --recipe or {flag(start)}.")
+    if "transfer" in settings:
+        fixed = [name for name in (*MODEL, "tied_embeddings") if name in settings and name != "embeddings"]
+        _refuse(fixed, "The model that --transfer names has its own sizes")
     if "init" in settings:
-        if recipe != "default":
-            raise UserError("A reference recipe trains from scratch: leave out --recipe or --init.")
-        fixed = [name for name in (*MODEL, "tied_embeddings", "vocab_size") if name in settings]
+        fixed = [name for name in (*MODEL, "tied_embeddings", "vocab_size", "transfer") if name in settings]
         _refuse(fixed, "The model that --init names has its own sizes and pieces")
-    elif "max_forgetting" in settings:
-        raise UserError("--max-forgetting is for fine-tuning: add --init, or leave it out.")
+    for name in ("max_forgetting", "replay"):
+        if name in settings and "init" not in settings:
+            raise UserError(f"{flag(name)} is for fine-tuning: add --init, or leave it out.")
     if "warm_up" in settings and "schedule" in settings:
         raise UserError(f"--recipe {recipe} has its own schedule: leave out --warm-up.")
     if "vocab_size" in settings and settings.get("tokenizer") == "bert":

@@ -13,6 +13,7 @@ from mt.training.recipe import Recipe
 SMALL_CORPUS = 2_000_000  # target tokens in an epoch; Multi30k has 450,000
 DEFAULT_EPOCHS, FINE_TUNING_EPOCHS, MOST_EPOCHS = 40, 10, 200
 FEWEST_STEPS_IN_AN_EPOCH, SMALLEST_BATCH = 40, 256
+REPLAY_SHARE = 0.25
 SHORT_RUN = 3000  # steps
 LARGE_VOCABULARY, OUTPUT_SAMPLES = 16_000, 2048  # pieces
 
@@ -68,14 +69,14 @@ def fit_recipe(
     if base or given.keys() & SHAPE.keys():  # in an experiment with the shape, the rest of it must not vary by chance
         settings.setdefault("size", scales[-1].size)
     recipe = _largest_in_time(scales, settings, tokens, tokens_in_time)
+    epochs = min(
+        recipe.epochs or math.inf,
+        (recipe.max_steps or math.inf) * recipe.batch_tokens / tokens,
+        tokens_in_time(recipe) / tokens,
+    )
     if base:
-        fitted = _fine_tuning_settings(recipe, base)
+        fitted = _fine_tuning_settings(recipe, base, epochs)
     else:
-        epochs = min(
-            recipe.epochs or math.inf,
-            (recipe.max_steps or math.inf) * recipe.batch_tokens / tokens,
-            tokens_in_time(recipe) / tokens,
-        )
         fitted = _regularisation(recipe, epochs, given) | _rates(recipe, epochs, epochs * tokens / recipe.batch_tokens)
     return replace(recipe, **{name: value for name, value in fitted.items() if name not in given})
 
@@ -147,11 +148,16 @@ def _needs_a_low_rate(recipe: Recipe, shape: Architecture) -> bool:
 def _rates(recipe: Recipe, epochs: float, steps: float) -> dict[str, Any]:
     """A run of few epochs gains from higher rates. Over more epochs, they overfit rare words."""
     rate = _peak_rate(recipe, recipe.architecture)
-    if epochs >= 3 or recipe.embeddings or _needs_a_low_rate(recipe, recipe.architecture):
+    if epochs >= 3 or recipe.has_pretrained_embeddings or _needs_a_low_rate(recipe, recipe.architecture):
         return {"learning_rate": rate}
     return {"learning_rate": rate * (5 / 3) if steps < SHORT_RUN else rate, "embedding_pace": 3.0}
 
 
-def _fine_tuning_settings(recipe: Recipe, base: Architecture) -> dict[str, Any]:
+def _fine_tuning_settings(recipe: Recipe, base: Architecture, epochs: float) -> dict[str, Any]:
     """Small steps keep what the model knows. The larger it is, the more it has to lose."""
-    return {"dropout": 0.1, "learning_rate": _peak_rate(recipe, base) * (min(1, 256 / base.width) ** 2 / 3)}
+    rate = _peak_rate(recipe, base) * (min(1, 256 / base.width) ** 2 / 3)
+    return {
+        "dropout": 0.1 if epochs >= 3 or recipe.consistency else 0.0,
+        "learning_rate": rate,
+        "replay": REPLAY_SHARE if recipe.max_forgetting < 100 else 0.0,
+    }

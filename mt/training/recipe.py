@@ -21,6 +21,7 @@ class Recipe:
     feed_forward: int | None = None
     positions: Literal["sinusoidal", "learned", "none"] = "sinusoidal"
     embeddings: str | None = None  # the pretrained encoder that the embedding table starts from
+    transfer: str | None = None  # the model of another pair that the layers start from
     norm: Literal["pre", "post"] = "pre"
     tied_embeddings: bool = True
 
@@ -48,13 +49,14 @@ class Recipe:
     sorted_batches: bool = True  # mixed lengths learn more in a step, but a GPU pads them for attention
     batch_sentences: int | None = None  # in place of tokens
     accumulate: int = 1  # so many batches of sentences make an update
+    replay: float = 0.0  # fine-tuning adds about this share of a batch from what the base writes
     max_forgetting: float = 7.0  # the BLEU on everyday sentences that fine-tuning may cost
     seed: int = 1
     # The run ends at whichever of these three comes first, and the schedule plans for that.
     epochs: int | None = None
     max_steps: int | None = None
     max_minutes: float | None = None
-    validate_every: int | None = None  # steps; otherwise twenty times in the run
+    validate_every: int | None = None  # steps; otherwise up to twenty times in the run
     patience: int = 6  # validations in a row without a better loss or BLEU
     save_every: int | None = None  # steps; otherwise every two minutes
     keep_epochs: bool = False  # validate after each epoch alone, and keep its model
@@ -78,6 +80,15 @@ class Recipe:
             positions=self.positions,
             tied_embeddings=self.tied_embeddings,
         )
+
+    @property
+    def views(self) -> int:
+        """How often a step sends each pair through the model, each time under other dropout."""
+        return 2 if self.consistency else 1
+
+    @property
+    def has_pretrained_embeddings(self) -> bool:
+        return bool(self.embeddings or self.transfer)
 
     @property
     def uses(self) -> list[tuple[float, ...]]:

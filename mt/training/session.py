@@ -20,10 +20,12 @@ from mt.training.learner import Learner
 from mt.training.loop import Loop
 from mt.training.planning import fit_recipe
 from mt.training.recipe import Recipe, options_of
+from mt.training.replay import replays_for
 from mt.training.run import Run, finished_at
 from mt.training.schedule import training_seconds
 from mt.training.start import Base, load_base, prepare_for, starting_model
 from mt.training.timing import Stopwatch
+from mt.training.transfer import load_parent, parent_folder, shape_of
 
 STEPPING_SHARE = 0.9  # of the time for training; validating and saving take about the rest
 
@@ -43,7 +45,8 @@ def train_run(run: Run, group: ProcessGroup, device_choices: list[torch.device],
     recipe = planner.recipe(group)
     model = starting_model(store, recipe, base, group.device, resuming=(run.folder / CHECKPOINT).exists())
     sides = [store.tokenizer.side(language) for language in store.direction]
-    learner = Learner(model.transformer, store.pairs, group.with_one_precision(recipe), group, sides)
+    replays = replays_for(base.model, model.info.directions, recipe) if base else []
+    learner = Learner(model.transformer, store.pairs, group.with_one_precision(recipe), group, sides, replays)
     loop = Loop(run.folder, model, store, learner, overhead=group.leaders_value(monotonic() - started))
     position = loop.position
     so_far = f"{position.step:,} steps, {position.epoch:,} whole epochs and {position.seconds / 60:.1f} minutes"
@@ -89,6 +92,8 @@ class Planner:
         ends = np.cumsum([source.pairs for source in self.store.sources])[:-1]
         tokens = [int(lengths[:, 1].sum()) for lengths in np.split(self.store.lengths, ends)]
         given = defaults | options_of(Recipe, self.run.options)
+        if "transfer" in given:
+            given |= shape_of(load_parent(str(given["transfer"])))
         return fit_recipe(given, tokens, group.device.type, self.shape, len(self.store.tokenizer), tokens_in_time)
 
     def fastest(self, choices: list[torch.device]) -> torch.device:
@@ -105,7 +110,11 @@ def _record(run: Run, recipe: Recipe, store: Store, base: Base | None) -> None:
     """Fix the run's data and recipe, so that resuming on another day or device changes neither."""
     run.recipe, run.data_key = asdict(recipe), store.key
     run.save()
-    seen = [load_seen(store.folder), load_seen(base.folder)] if base else [load_seen(store.folder)]
+    seen = [load_seen(store.folder)]
+    if base:
+        seen.append(load_seen(base.folder))
+    if recipe.transfer:
+        seen.append(load_seen(parent_folder(recipe.transfer)))
     known = [hashes for hashes in seen if hashes is not None]
     if len(known) == len(seen) and not (run.folder / SEEN).exists():  # a part of the truth would pass for the whole
         save_seen(np.concatenate(known), run.folder)

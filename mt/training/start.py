@@ -22,6 +22,7 @@ from mt.storage.lookup import find_model
 from mt.text.quotes import CUSTOMARY, STRAIGHT, usual_marks
 from mt.training.embeddings import start_from_encoder
 from mt.training.recipe import Recipe, options_of
+from mt.training.transfer import load_parent, start_from_parent
 
 MARKS_SAMPLE = 5000  # pairs
 
@@ -98,7 +99,10 @@ def new_transformer(store: Store, recipe: Recipe, base: Base | None) -> Transfor
 def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torch.device, resuming: bool) -> Model:
     """If `resuming`, a checkpoint will replace the weights, so no pretrained encoder is fetched."""
     transformer = new_transformer(store, recipe, base)
-    if recipe.embeddings and not resuming:
+    parent = load_parent(recipe.transfer) if recipe.transfer else None
+    if parent and not resuming:
+        start_from_parent(transformer, store.tokenizer, parent, recipe.embeddings)
+    elif recipe.embeddings and not resuming:
         start_from_encoder(list(transformer.embeddings), store.tokenizer, recipe.embeddings)
     data = [
         {
@@ -119,9 +123,10 @@ def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torc
         embeddings=recipe.embeddings,
         data=data,
     )
+    if parent:
+        info = replace(info, parent=Path(str(recipe.transfer)).resolve().name, notice=parent.info.notice)
     if base:
         before = base.model.info
-        info = replace(
-            info, base=base.name, data=data + before.data, notice=before.notice, embeddings=before.embeddings
-        )
+        info = replace(info, base=base.name, data=data + before.data, notice=before.notice)
+        info = replace(info, parent=before.parent, embeddings=before.embeddings)
     return Model(info, transformer.to(device), store.tokenizer)

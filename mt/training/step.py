@@ -50,8 +50,7 @@ def backpropagate(
 
     The softmax runs over `pieces`, which are ascending ids, with `offsets` added to their logits.
     """
-    views = 2 if recipe.consistency else 1  # the second view is the same batch under other dropout
-    source, decoder_input, labels = (tensor.repeat(views, 1) for tensor in batch)
+    source, decoder_input, labels = (tensor.repeat(recipe.views, 1) for tensor in batch)
 
     with nullcontext() if precision == torch.float32 else torch.autocast(source.device.type, precision):
         states = transformer(source, decoder_input)  # (batch, target length, width)
@@ -60,9 +59,9 @@ def backpropagate(
     columns = torch.searchsorted(pieces, labels)  # where each label is among the pieces
     losses, cross_entropies = loss_of(logits, columns, recipe.label_smoothing, recipe.consistency)
     is_real = labels != NO_LABEL
-    loss = (losses * is_real).sum() / views
+    loss = (losses * is_real).sum() / recipe.views
     (loss * scale).backward()
-    return (cross_entropies.detach() * is_real).sum() / views
+    return (cross_entropies.detach() * is_real).sum() / recipe.views
 
 
 def loss_of(logits: Tensor, columns: Tensor, smoothing: float, consistency: float) -> tuple[Tensor, Tensor]:

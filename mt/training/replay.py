@@ -1,0 +1,92 @@
+"""Replay: while a model is fine-tuned, it also trains on what its base writes, and so forgets less.
+
+The base's training data is not at hand, so the base makes some up. A string of random words comes back from a round
+trip through the other language as an ordinary sentence, which is then paired with the base's translation of it.
+"""
+
+import re
+
+import numpy as np
+
+from mt.data.batches import Sentences
+from mt.data.tokenizers.base import Side
+from mt.languages import LETTER, Direction, is_unspaced, script_of
+from mt.search.beam import SearchSettings
+from mt.search.sentences import SentenceSearch
+from mt.storage.folder import Model
+from mt.training.recipe import Recipe
+
+FEWEST_WORDS, MOST_WORDS = 3, 9  # in a string
+SHORTEST_WORD = 4  # letters, in a language with spaces
+USUAL_TOKENS = 9  # in a made-up sentence
+STEPS_IN_A_ROUND, USES = 100, 4  # each round has new sentences, and trains on each about so often
+RANK_OFFSET = 50  # Zipf's law, flattened so that a string is not all "that" and "with"
+_LOWER_CASE_WORD = re.compile(f"(?<![A-Za-z])[a-z]{{{SHORTEST_WORD},}}")
+
+
+class Replay:
+    """Made-up pairs for one direction. They follow from the seed and the step alone, so a resumed run gets the same."""
+
+    def __init__(self, base: Model, direction: Direction, recipe: Recipe) -> None:
+        index, reverse_index = (base.info.directions.index(way) for way in (direction, direction.reverse))
+        self.forward = SentenceSearch(base, index, recipe.exact)
+        self.backward = SentenceSearch(base, reverse_index, recipe.exact)
+        self.seed = recipe.seed
+        self.pairs_in_a_step = max(1, round(recipe.replay * recipe.batch_tokens / USUAL_TOKENS))
+        self.space = "" if is_unspaced(direction.source) else " "
+        self.words = _words(self.forward.reader, base.transformer.pieces(reverse_index).tolist(), direction.source)
+        self.round: int | None = None
+        self.sources: Sentences = []
+        self.targets: Sentences = []
+
+    def for_step(self, step: int) -> tuple[Sentences, Sentences]:
+        """The sources and targets that this step adds to its batch."""
+        if self.round != step // STEPS_IN_A_ROUND:
+            self.round = step // STEPS_IN_A_ROUND
+            random = np.random.default_rng([self.seed, self.round])
+            self.sources, self.targets = self._make_up(self.pairs_in_a_step * STEPS_IN_A_ROUND // USES, random)
+        first = step * self.pairs_in_a_step
+        rows = [row % len(self.sources) for row in range(first, first + self.pairs_in_a_step)]
+        return [self.sources[row] for row in rows], [self.targets[row] for row in rows]
+
+    def _make_up(self, count: int, random: np.random.Generator) -> tuple[Sentences, Sentences]:
+        chances = 1 / (np.arange(len(self.words)) + RANK_OFFSET)
+        draws = random.choice(len(self.words), (count, MOST_WORDS), p=chances / chances.sum())
+        strings = []
+        for draw in draws:
+            words = [self.words[index] for index in draw[: random.integers(FEWEST_WORDS, MOST_WORDS + 1)]]
+            text = self.space.join(words)
+            strings.append(text[0].upper() + text[1:] + random.choice(list("...?" if self.space else "。。。？")))
+        sentences = _greedy(self.backward, _greedy(self.forward, strings))
+        pairs = list(zip(sentences, _greedy(self.forward, sentences), strict=True))
+        sources, targets = zip(*[pair for pair in pairs if not _copies_a_word(*pair)] or pairs, strict=True)
+        return self.forward.reader.encode(sources), self.forward.writer.encode(targets)
+
+
+def replays_for(base: Model, directions: list[Direction], recipe: Recipe) -> list[Replay]:
+    """One for each direction; or none, if the recipe has no replay or the base cannot make the round trip."""
+    pair = {directions[0], directions[0].reverse}
+    if not recipe.replay or not pair <= set(base.info.directions):
+        return []
+    replays = [Replay(base, direction, recipe) for direction in directions]
+    return replays if all(replay.words for replay in replays) else []
+
+
+def _words(tokenizer: Side, pieces: list[int], language: str) -> list[str]:
+    """The pieces that look like words of the language. A tokenizer lists the commonest first."""
+    if not is_unspaced(language):  # a short piece is more often a part of a word
+        texts = tokenizer.vocabulary
+        pieces = [piece for piece in pieces if texts[piece].startswith("▁") and len(texts[piece]) > SHORTEST_WORD]
+    letter = script_of(language) or LETTER
+    words = (tokenizer.decode([piece]) for piece in pieces)
+    return [word for word in words if word.isalpha() and letter.match(word)]
+
+
+def _copies_a_word(source: str, target: str) -> bool:
+    """Leaving a word untranslated is a fault that technical text teaches all too well."""
+    return bool(set(_LOWER_CASE_WORD.findall(source)) & set(_LOWER_CASE_WORD.findall(target)))
+
+
+def _greedy(search: SentenceSearch, sentences: list[str]) -> list[str]:
+    settings = SearchSettings(beam_size=1, length_ratio=2, length_margin=4)
+    return [best.text for best, *_ in search(sentences, settings)]
