@@ -34,6 +34,7 @@ def test_bundled_folders_are_small_and_have_cards():
     for folder in BUNDLED.iterdir():
         assert (folder / "model.safetensors").stat().st_size < 16 * 2**20
         assert "non-commercial" in (folder / "README.md").read_text("utf-8")
+        assert load(folder.name).model.moments is not None
 
 
 def test_alternatives_differ_and_carry_scores_and_explanations():

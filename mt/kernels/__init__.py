@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 StandIn = TypeVar("StandIn")
 
 
-def decoder_for(plain: Any) -> Any:
+def decoder_for(plain: Any, preview: Any = None) -> Any:
     """A stand-in for this `mt.search.decoder.Decoder`; or that decoder itself, if the kernels would differ from it."""
     from mt.kernels import checks
     from mt.kernels.search import KernelDecoder
@@ -25,7 +25,7 @@ def decoder_for(plain: Any) -> Any:
     def checked() -> KernelDecoder:
         checks.require_standard_modules(plain.transformer)
         checks.compare_decoders(plain, KernelDecoder(plain, in_8_bits=False))
-        return KernelDecoder(plain, in_8_bits=checks.has_8_bit_products())
+        return KernelDecoder(plain, checks.has_8_bit_products(), preview)
 
     return _unless_different(checked) or plain
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from mt.kernels.vectors import LANES, aligned, any_above, exp, full, kernel, larger, largest, load, store, total
+from mt.kernels.vectors import LANES, aligned, exp, full, kernel, lanes_above, larger, largest, load, store, total
+
+RANKINGS = "Tuple((f4[:, :, ::1], i8[:, :, ::1]))"  # log-probabilities and pieces, as a search step returns them
 
 
 @kernel("f4[:, ::1](f4[:, ::1], i8[:], i8[::1], f4[:, ::1])")
@@ -42,7 +44,17 @@ def layer_norm(states: np.ndarray, gain: np.ndarray, bias: np.ndarray) -> np.nda
     return result
 
 
-@kernel("Tuple((f4[:, :, ::1], i8[:, :, ::1]))(f4[:, ::1], i8[::1], i8[::1], f4[:, ::1], i8[:, ::1], f4)")
+@kernel("void(f4[::1], i8[::1], f4, i8)")
+def insert(values: np.ndarray, ids: np.ndarray, value: float, piece: int) -> None:
+    """Put a piece into a ranking, best first, in place of its last."""
+    rank = len(values) - 1
+    while rank and values[rank - 1] < value:
+        values[rank], ids[rank] = values[rank - 1], ids[rank - 1]
+        rank -= 1
+    values[rank], ids[rank] = value, piece
+
+
+@kernel(f"{RANKINGS}(f4[:, ::1], i8[::1], i8[::1], f4[:, ::1], i8[:, ::1], f4)")
 def likeliest(
     logits: np.ndarray, pieces: np.ndarray, places: np.ndarray, bans: np.ndarray, rules: np.ndarray, margin: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -65,15 +77,12 @@ def likeliest(
         for start in range(0, width, LANES):
             added = added + exp(load(logits, row, start, -np.inf) - peak)
         for start in range(0, width, LANES):
-            if not any_above(load(logits, row, start, -np.inf), level):
+            if not lanes_above(load(logits, row, start, -np.inf), level):
                 continue
             for column in range(start, min(start + LANES, width)):
-                value, rank = logits[row, column] + bans[rule, column], count - 1
+                value = logits[row, column] + bans[rule, column]
                 if value > level:
-                    while rank and values[place, rank - 1] < value:
-                        values[place, rank], ids[place, rank] = values[place, rank - 1], ids[place, rank - 1]
-                        rank -= 1
-                    values[place, rank], ids[place, rank] = value, pieces[column]
+                    insert(values[place], ids[place], value, pieces[column])
                     level = max(level, values[place, count - 1])
         for rank in range(count):
             values[place, rank] = values[place, rank] - peak - np.log(total(added))

@@ -1,5 +1,6 @@
 """The stand-in for `mt.search.decoder`. Only the places of a beam that hold a hypothesis go through the model."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,19 @@ from mt.kernels.packing import AttentionLayout, Packed, packed_forward
 from mt.kernels.rows import likeliest
 from mt.kernels.vectors import kernel
 
+WIDEST_MARGIN = 2.5  # a search that wants pieces further below the best cannot rely on a shortlist
+
 
 class KernelDecoder:
-    def __init__(self, plain: Any, in_8_bits: bool) -> None:
+    def __init__(self, plain: Any, in_8_bits: bool, preview: Any = None) -> None:
         self.config, self.start_id, self.pieces = plain.config, plain.start_id, plain.pieces
         self.model = for_inference(plain.transformer, in_8_bits)
         self.output_layer = linear(in_8_bits, plain.output_layer)
+        self.shortlister: Callable | None = None
+        if preview and in_8_bits:
+            from mt.kernels.shortlist import Shortlister
+
+            self.shortlister = Shortlister(preview, self.pieces.numpy())
 
     def packed(self, source: Tensor) -> Packed:
         ids = source.numpy()
@@ -57,8 +65,11 @@ class KernelDecoding:
             self.caches,
             length - 1,
         )
-        logits = self.decoder.output_layer(states)
-        values, best = likeliest(logits, self.pieces, places, bans.numpy(), rules.numpy(), margin)
+        if self.decoder.shortlister and (beam_size == 1 or margin <= WIDEST_MARGIN):
+            values, best = self.decoder.shortlister(states, places, bans.numpy(), rules.numpy())
+        else:
+            logits = self.decoder.output_layer(states)
+            values, best = likeliest(logits, self.pieces, places, bans.numpy(), rules.numpy(), margin)
         return torch.from_numpy(values), torch.from_numpy(best)
 
 

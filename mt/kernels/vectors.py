@@ -241,6 +241,18 @@ def exp(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def rough_exp(_: Any, vector: Any) -> Any:
+    """Within 4%, and right on average, for lanes from -60 to 80: a float's bits are nearly its logarithm."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        x = builder.fmul(_larger(builder, x, _constant(x, -60.0)), _constant(x, 2**23 * 1.442695), flags=["contract"])
+        bits = builder.fadd(x, _constant(x, 2**23 * (127 - 0.0575)), flags=["contract"])
+        return builder.bitcast(builder.fptosi(bits, ir.VectorType(INT, vector.lanes)), x.type)
+
+    return vector(vector), _lanewise(emit)
+
+
+@intrinsic
 def interleave(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
     """The lowest bytes of four vectors, side by side in each lane."""
 
@@ -301,9 +313,16 @@ def largest(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def any_above(_: Any, vector: Any, level: Any) -> Any:
+def lanes_above(_: Any, vector: Any, level: Any) -> Any:
+    """A bit for each lane that is above the level."""
+
     def emit(builder: Any, x: Any, level: Any) -> Any:
         above = builder.bitcast(builder.fcmp_ordered(">", x, level), ir.IntType(vector.lanes))
-        return builder.icmp_unsigned("!=", above, above.type(0))
+        return builder.zext(above, ir.IntType(64))
 
-    return types.boolean(vector, level), _lanewise(emit)
+    return types.int64(vector, level), _lanewise(emit)
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, given: builder.cttz(given[0], cgutils.true_bit)

@@ -12,6 +12,7 @@ from mt.devices import is_out_of_memory
 from mt.search import beam
 from mt.search.beam import Hypothesis, SearchSettings, beam_search
 from mt.search.decoder import Decoder
+from mt.search.preview import Preview
 from mt.storage.folder import Model
 from mt.workers import parallel_map, worker_count
 
@@ -39,6 +40,7 @@ class Translation(_Scored):
 class SentenceSearch:
     def __init__(self, model: Model, direction_index: int, exact: bool = False) -> None:
         self.transformer, self.direction_index = model.transformer, direction_index
+        self.moments = None if model.moments is None else model.moments[direction_index]
         self.is_plain = exact or model.transformer.device.type != "cpu"
         self.reader, self.writer = map(model.tokenizer.side, model.info.directions[direction_index])
 
@@ -50,7 +52,8 @@ class SentenceSearch:
             return plain
         from mt import kernels
 
-        return kernels.decoder_for(plain)
+        preview = None if self.moments is None else Preview.of(plain.output_layer, self.moments)
+        return kernels.decoder_for(plain, preview)
 
     @cached_property
     def advance(self) -> Callable:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from mt.model.transformer import Transformer
 from mt.storage.info import CONFIG, ModelInfo
 
 WEIGHTS = "model.safetensors"
+MOMENTS = "moments.safetensors"
 FINGERPRINTS = "fingerprints"  # the key in the weights' metadata
 SCALE = ".scale"  # a matrix stored as int8 has one scale for each row, under its name plus this
 
@@ -24,6 +26,7 @@ class Model(NamedTuple):
     info: ModelInfo
     transformer: Transformer
     tokenizer: Tokenizer
+    moments: Tensor | None = None  # of the decoder's states in each direction, for mt/search/preview.py
 
 
 def save_model(model: Model, folder: Path, quantised: bool = False) -> None:
@@ -41,7 +44,24 @@ def save_model(model: Model, folder: Path, quantised: bool = False) -> None:
         _quantise(weights) if quantised else weights, metadata={FINGERPRINTS: json.dumps(info.fingerprints)}
     )
     write_bytes(folder / WEIGHTS, content)
+    save_moments(model, folder)
     info.write(folder)  # last, since this is what makes the folder a model
+
+
+def save_moments(model: Model, folder: Path) -> None:
+    """They are stored under the hash of the folder's weights, and so are never used with other weights."""
+    if model.moments is not None:
+        content = safetensors.torch.save({_fingerprint((folder / WEIGHTS).read_bytes()): model.moments})
+        write_bytes(folder / MOMENTS, content)
+
+
+def _load_moments(folder: Path, weights: bytes) -> Tensor | None:
+    """Search only runs slower without them, so those that are missing, damaged or another model's are passed over."""
+    with suppress(OSError, safetensors.SafetensorError):
+        moments = safetensors.torch.load((folder / MOMENTS).read_bytes()).get(_fingerprint(weights))
+        if moments is not None and moments.isfinite().all():
+            return moments
+    return None
 
 
 def load_model(folder: Path, device: torch.device) -> Model:
@@ -71,7 +91,7 @@ def load_model(folder: Path, device: torch.device) -> Model:
     if not (is_finite(transformer) and transformer.output_mask[:, info.config.end_id].all()):
         raise damaged(folder / WEIGHTS)
     _check_fingerprints(folder, info.fingerprints, _tokenizer_fingerprint(tokenizer, folder), content)
-    return Model(info, transformer.to(device).eval(), tokenizer)
+    return Model(info, transformer.to(device).eval(), tokenizer, _load_moments(folder, content))
 
 
 def _check_fingerprints(folder: Path, in_config: dict[str, str], tokenizer: str, weights: bytes) -> None:

@@ -15,11 +15,12 @@ from mt.console import say
 from mt.errors import UserError
 from mt.languages import Direction
 from mt.storage.card import write_card
-from mt.storage.folder import Model, load_model, save_model
+from mt.storage.folder import Model, load_model, save_model, save_moments
 from mt.storage.info import BUNDLED, RUNS, ModelInfo, models_in
 from mt.storage.lookup import default_model
 from mt.training.forgetting import Blend, limit_forgetting
 from mt.training.loop import Loop
+from mt.training.moments import with_moments
 from mt.training.progress import duration
 from mt.training.records import CURVES, draw_curves
 from mt.training.run import METRICS
@@ -51,8 +52,10 @@ def finish(loop: Loop, base: Model | None, started: float) -> None:
     if blend and blend.share < 1:
         best.info.validation_bleu = Validator(best, loop.store.valid, loop.recipe.exact)().bleu
         best.transformer.eval()
-        save_model(best, folder)
+        save_model(best._replace(moments=None), folder)
         history += f" To limit forgetting, they were moved {1 - blend.share:.0%} of the way back to the base's."
+    if not trial:
+        save_moments(with_moments(load_model(folder, torch.device("cpu")), loop.validator.pairs), folder)
     write_card(folder, best, history=history)
     comparisons = [] if trial else _compare_with_bundled(best, _samples(loop, COMPARED_PAIRS), device)
     info = replace(
