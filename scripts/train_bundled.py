@@ -22,7 +22,7 @@ from mt.cli import main
 from mt.data.fingerprints import SEEN
 from mt.languages import Direction
 from mt.storage.card import write_card
-from mt.storage.folder import load_model, save_model
+from mt.storage.folder import load_model, save_model, save_moments
 from mt.storage.info import BUNDLED
 from mt.text.quotes import CUSTOMARY
 from mt.training.checkpoint import load_checkpoint
@@ -99,6 +99,7 @@ def pack(direction: Direction, recipe: dict[str, Any], corpora: Path, stages: li
     for source, (name, facts) in zip(info.data, recipe["sources"].items(), strict=True):
         source["name"], source["terms"] = name, facts["terms"]
     save_model(model, folder, quantised=True)
+    save_moments(model, folder)
     shutil.copyfile(stages[-1] / SEEN, folder / SEEN)
 
     rows = []

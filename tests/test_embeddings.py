@@ -74,12 +74,15 @@ def test_transfer_keeps_the_layers_and_gives_new_words_their_translations_places
     assert (nearest.tolist() == list(range(len(ENGLISH)))) == has_encoder
     assert "layers started from the model `first`" in (run / "README.md").read_text("utf-8")
     assert contains(load_seen(run), fingerprints([text for text, _ in toy_pairs("zh-en", 200)], "zh")).sum() == 160
+    first.rename("gone")
     mt.train("fr-en", output=run, resume=True, max_steps=2)
+    assert "layers started from the model `first`" in (run / "README.md").read_text("utf-8")
 
 
 def test_transfer_from_a_bundled_pair_keeps_its_notice(encoder):
     Path("zh-en").mkdir()  # a folder of the same name is not meant
     run = mt.train("fr-en", data="pairs.tsv", output="run", max_steps=1, transfer="zh-en")
+    mt.train("fr-en", output=run, resume=True, max_steps=2)
     assert "non-commercial" in (run / "README.md").read_text("utf-8")
 
 

@@ -14,7 +14,8 @@ from mt.storage.info import BUNDLED, ModelInfo
 from mt.training import forgetting
 from mt.training.learner import Learner
 from mt.training.recipe import Recipe
-from mt.training.replay import STEPS_IN_A_ROUND, Replay, replays_for
+from mt.training.replay import STEPS_IN_A_ROUND, Replay
+from mt.training.run import Run
 
 PAIRS = toy_pairs("zh-en", 1300)[1100:]
 
@@ -52,13 +53,17 @@ def test_replay_makes_up_pairs_that_follow_from_the_step_alone(direction):
     replay = Replay(base, direction, Recipe(replay=0.25, batch_tokens=72))
     first, later, again = (replay.for_step(step) for step in (3, STEPS_IN_A_ROUND + 3, 3))
     assert first == again != later and len(first[0]) == len(first[1]) == 2
+    may_write = base.transformer.output_mask[base.info.directions.index(direction)]
+    assert all(may_write[ids].all() and ids[-1] == base.tokenizer.end_id for ids in replay.targets)
     for sentences, language in zip(first, direction, strict=True):
         assert all(bool(re.search("[一-鿿]", base.tokenizer.decode(ids))) == (language == "zh") for ids in sentences)
 
 
 def test_replay_needs_a_base_that_translates_both_ways(toy_run):
-    base = load_model(toy_run, torch.device("cpu"))
-    assert replays_for(base, base.info.directions, Recipe(replay=0.25)) == []
+    options = {"init": toy_run, "data": write_table(Path("toy.tsv"), "zh-en", PAIRS[:60]), "max_steps": 1}
+    with pytest.raises(mt.UserError, match="leave out --replay"):
+        mt.train("zh-en", replay=0.5, **options)
+    assert Run.read(mt.train("zh-en", **options)).recipe["replay"] == 0
 
 
 @pytest.mark.parametrize(("options", "added"), [({}, 2), ({"max_forgetting": 100}, 0), ({"replay": 0}, 0)])

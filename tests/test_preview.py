@@ -87,6 +87,6 @@ def test_moments_change_few_translations_and_belong_to_their_weights():
     assert sum(map(str.__eq__, previewed.translate(ENGLISH), full.translate(ENGLISH))) >= 0.9 * len(ENGLISH)
 
     (folder / MOMENTS).write_bytes(stored)
-    full.model.transformer.output_bias[9] += 1
-    save_model(full.model, folder, quantised=True)
+    previewed.model.transformer.output_bias[9] += 1
+    save_model(previewed.model, folder, quantised=True)
     assert load_model(folder, CPU).moments is None

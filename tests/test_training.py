@@ -258,7 +258,7 @@ def test_time_budget_ends_annealed(command):
 
 
 @pytest.mark.parametrize(
-    ("limits", "validations"), [({"max_minutes": 10}, 3), ({"max_minutes": 60, "max_steps": 300}, 6)]
+    ("limits", "validations"), [({"max_minutes": 30}, 7), ({"max_minutes": 60, "max_steps": 300}, 6)]
 )
 def test_validating_takes_little_of_a_run_that_time_limits(monkeypatch, limits, validations):
     """On a clock that a step moves by 1 s and a validation by 15 s."""

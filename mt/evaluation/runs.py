@@ -30,8 +30,8 @@ def read_run(folder: Path, direction_name: str) -> RunFacts:
     facts = RunFacts(asdict(info.config.architecture) | {"vocab_size": info.config.vocab_size})
     with suppress(OSError, ValueError, LookupError, TypeError):
         record = json.loads((folder / RECORD).read_bytes())
-        options = {name: _short(value) if name in _PATHS else value for name, value in record["options"].items()}
-        given = {name: value for name, value in (options | record["recipe"]).items() if name not in _LEFT_OUT}
+        given = {name: value for name, value in (record["options"] | record["recipe"]).items() if name not in _LEFT_OUT}
+        given |= {name: _short(given[name]) for name in _PATHS if given.get(name)}
         facts.settings |= given | facts.settings | {"finished": bool(info.finished), DATA_KEY: record["data_key"][:8]}
         facts.settings["code"] = record.get("code")
         facts.seed = record["recipe"]["seed"]

@@ -38,14 +38,14 @@ class Shortlister:
         self.pieces, self.margin = pieces, preview.margin
         self.narrow = linear(True, preview.narrow)
         self.widen = pack_transposed(preview.widen.weight.numpy()), preview.widen.bias.numpy()[None]
-        self.full = preview.full.weight.numpy(), preview.full.bias.numpy()
+        self.exact_layer = preview.full.weight.numpy(), preview.full.bias.numpy()
 
     def __call__(
         self, states: np.ndarray, places: np.ndarray, bans: np.ndarray, rules: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `mt.kernels.rows.likeliest`, from the states."""
         shortlists = shortlist(self.narrow(states), *self.widen, bans, rules.reshape(-1)[places], self.margin)
-        return score_in_full(states, *self.full, shortlists, self.pieces, places, rules.shape)
+        return score_in_full(states, *self.exact_layer, shortlists, self.pieces, places, rules.shape)
 
 
 @kernel("Tuple((i8, f4))(i4[::1], f4[::1], i8, f4)")
@@ -68,9 +68,12 @@ def shortlist(
     (left, left_scales), (right, scales, sums) = quantise_rows(components), widen
     count, width, depth = len(components), scales.shape[1], right.shape[1]
     columns, logits = np.empty((count, LONGEST), np.int32), np.empty((count, LONGEST), np.float32)
-    lengths, levels = np.zeros(count, np.int64), np.full(count, -np.inf, np.float32)
-    others, masses, spilt = np.zeros(count, np.float32), aligned(count, COLUMNS), aligned(1, COLUMNS)
+    lengths = np.zeros(count, np.int64)
+    levels = np.full(count, -np.inf, np.float32)  # what a logit must exceed to go on its row's list
+    masses = aligned(count, COLUMNS)  # the sums of exp(logit) over those that did not, lane by lane
     masses[:] = 0
+    others = np.zeros(count, np.float32)  # the same over those that were later taken off the list
+    tile_logits = aligned(1, COLUMNS)
     for block in range(0, count, BLOCK):
         for column in range(0, width, COLUMNS):
             panel = column // COLUMNS * depth
@@ -93,14 +96,14 @@ def shortlist(
                             others[row] += lost
                             if lengths[row] > LONGEST * 3 // 4:
                                 levels[row] += LEVEL_STEP
-                        put(spilt, 0, 0, rough)
+                        put(tile_logits, 0, 0, rough)
                         chosen = lanes_above(allowed, levels[row])
                         while chosen:
                             lane = lowest_bit(chosen)
-                            columns[row, lengths[row]], logits[row, lengths[row]] = column + lane, spilt[0, lane]
+                            columns[row, lengths[row]], logits[row, lengths[row]] = column + lane, tile_logits[0, lane]
                             lengths[row] += 1
                             chosen &= chosen - 1
-                        mass = where_positive(full(COLUMNS, levels[row]) - allowed, mass)
+                        mass = mass - where_positive(allowed - levels[row], mass)
                     put(masses, row, 0, take(masses, row, 0, COLUMNS) + mass)
     for row in range(count):
         lengths[row], lost = _keep_above(columns[row], logits[row], lengths[row], levels[row])

@@ -44,12 +44,11 @@ def save_model(model: Model, folder: Path, quantised: bool = False) -> None:
         _quantise(weights) if quantised else weights, metadata={FINGERPRINTS: json.dumps(info.fingerprints)}
     )
     write_bytes(folder / WEIGHTS, content)
-    save_moments(model, folder)
     info.write(folder)  # last, since this is what makes the folder a model
 
 
 def save_moments(model: Model, folder: Path) -> None:
-    """They are stored under the hash of the folder's weights, and so are never used with other weights."""
+    """They are stored under the hash of the folder's weights, and so are not loaded with any later ones."""
     if model.moments is not None:
         content = safetensors.torch.save({_fingerprint((folder / WEIGHTS).read_bytes()): model.moments})
         write_bytes(folder / MOMENTS, content)

@@ -52,7 +52,7 @@ def finish(loop: Loop, base: Model | None, started: float) -> None:
     if blend and blend.share < 1:
         best.info.validation_bleu = Validator(best, loop.store.valid, loop.recipe.exact)().bleu
         best.transformer.eval()
-        save_model(best._replace(moments=None), folder)
+        save_model(best, folder)
         history += f" To limit forgetting, they were moved {1 - blend.share:.0%} of the way back to the base's."
     if not trial:
         save_moments(with_moments(load_model(folder, torch.device("cpu")), loop.validator.pairs), folder)

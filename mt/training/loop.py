@@ -187,7 +187,8 @@ class Loop:
         if self.counted_progress() >= position.seconds / self.budget:  # it is not time that will end this run
             return True
         last = 60 * position.history[-1]["minutes"] if position.history else 0.0
-        gap = position.validation_seconds / MOST_VALIDATING
+        # A first validation can be far slower than the rest, and must not put off the next for the whole run.
+        gap = min(position.validation_seconds / MOST_VALIDATING, max(60, self.budget / 4))
         return last + gap <= position.seconds <= self.budget - gap / 2  # the run's end brings one anyway
 
     def _next_validation(self) -> float:

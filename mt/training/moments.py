@@ -10,7 +10,7 @@ from mt.search.preview import Preview, moments_of
 from mt.storage.folder import Model
 
 FEWEST_PIECES = 8192  # a smaller output layer is little of a search's work
-FEWEST_TOKENS, MOST_TOKENS = 2000, 8000
+FEWEST_PAIRS, FEWEST_TOKENS, MOST_TOKENS = 10, 2000, 8000
 CHECKED_SHARE, MOST_MISSED = 0.2, 0.005
 
 
@@ -20,10 +20,10 @@ def with_moments(model: Model, pairs: Pairs) -> Model:
     transformer, moments = model.transformer.eval(), []
     for index in range(len(model.info.directions)):
         pieces, lengths = transformer.pieces(index), pairs.lengths[:, 1 - index]
-        if len(pieces) < FEWEST_PIECES or lengths.sum() < FEWEST_TOKENS:
-            return model
         rows = np.random.default_rng(0).permutation(len(lengths))
         rows = rows[lengths[rows].cumsum() <= MOST_TOKENS]
+        if len(pieces) < FEWEST_PIECES or lengths[rows].sum() < FEWEST_TOKENS or len(rows) < FEWEST_PAIRS:
+            return model
         checked, measured = np.split(rows, [1 + int(CHECKED_SHARE * len(rows))])
         moments.append(moments_of(_states(transformer, pairs, measured, index)))
         preview = Preview.of(transformer.output_layer(pieces), moments[-1])

@@ -5,14 +5,15 @@ trip through the other language as an ordinary sentence, which is then paired wi
 """
 
 import re
+from copy import deepcopy
 
 import numpy as np
+import torch
 
 from mt.data.batches import Sentences
-from mt.data.tokenizers.base import Side
 from mt.languages import LETTER, Direction, is_unspaced, script_of
 from mt.search.beam import SearchSettings
-from mt.search.sentences import SentenceSearch
+from mt.search.sentences import SentenceSearch, Translation
 from mt.storage.folder import Model
 from mt.training.recipe import Recipe
 
@@ -31,10 +32,10 @@ class Replay:
         index, reverse_index = (base.info.directions.index(way) for way in (direction, direction.reverse))
         self.forward = SentenceSearch(base, index, recipe.exact)
         self.backward = SentenceSearch(base, reverse_index, recipe.exact)
-        self.seed = recipe.seed
+        self.seed, self.end_id = recipe.seed, base.tokenizer.end_id
         self.pairs_in_a_step = max(1, round(recipe.replay * recipe.batch_tokens / USUAL_TOKENS))
         self.space = "" if is_unspaced(direction.source) else " "
-        self.words = _words(self.forward.reader, base.transformer.pieces(reverse_index).tolist(), direction.source)
+        self.words = _words(base, direction)
         self.round: int | None = None
         self.sources: Sentences = []
         self.targets: Sentences = []
@@ -57,23 +58,30 @@ class Replay:
             words = [self.words[index] for index in draw[: random.integers(FEWEST_WORDS, MOST_WORDS + 1)]]
             text = self.space.join(words)
             strings.append(text[0].upper() + text[1:] + random.choice(list("...?" if self.space else "。。。？")))
-        sentences = _greedy(self.backward, _greedy(self.forward, strings))
+        there = [translation.text for translation in _greedy(self.forward, strings)]
+        sentences = [translation.text for translation in _greedy(self.backward, there)]
         pairs = list(zip(sentences, _greedy(self.forward, sentences), strict=True))
-        sources, targets = zip(*[pair for pair in pairs if not _copies_a_word(*pair)] or pairs, strict=True)
-        return self.forward.reader.encode(sources), self.forward.writer.encode(targets)
+        pairs = [(source, target) for source, target in pairs if not _copies_a_word(source, target.text)] or pairs
+        # The ids as they were written: the text might encode to pieces that this direction may not write.
+        targets = [[*target.ids, self.end_id] for _, target in pairs]
+        return self.forward.reader.encode([source for source, _ in pairs]), targets
 
 
-def replays_for(base: Model, directions: list[Direction], recipe: Recipe) -> list[Replay]:
-    """One for each direction; or none, if the recipe has no replay or the base cannot make the round trip."""
-    pair = {directions[0], directions[0].reverse}
-    if not recipe.replay or not pair <= set(base.info.directions):
-        return []
-    replays = [Replay(base, direction, recipe) for direction in directions]
-    return replays if all(replay.words for replay in replays) else []
+def can_replay(base: Model, direction: Direction) -> bool:
+    ways = (direction, direction.reverse)
+    return all(way in base.info.directions for way in ways) and all(_words(base, way) for way in ways)
 
 
-def _words(tokenizer: Side, pieces: list[int], language: str) -> list[str]:
-    """The pieces that look like words of the language. A tokenizer lists the commonest first."""
+def replays_for(base: Model, directions: list[Direction], recipe: Recipe, device: torch.device) -> list[Replay]:
+    if device.type == "cuda":  # or the GPU would spend most of its time waiting for the CPU's translations
+        base = base._replace(transformer=deepcopy(base.transformer).to(device))
+    return [Replay(base, direction, recipe) for direction in directions]
+
+
+def _words(base: Model, direction: Direction) -> list[str]:
+    """The pieces that look like words of the source language. A tokenizer lists the commonest first."""
+    language, tokenizer = direction.source, base.tokenizer.side(direction.source)
+    pieces = base.transformer.pieces(base.info.directions.index(direction.reverse)).tolist()
     if not is_unspaced(language):  # a short piece is more often a part of a word
         texts = tokenizer.vocabulary
         pieces = [piece for piece in pieces if texts[piece].startswith("▁") and len(texts[piece]) > SHORTEST_WORD]
@@ -87,6 +95,6 @@ def _copies_a_word(source: str, target: str) -> bool:
     return bool(set(_LOWER_CASE_WORD.findall(source)) & set(_LOWER_CASE_WORD.findall(target)))
 
 
-def _greedy(search: SentenceSearch, sentences: list[str]) -> list[str]:
+def _greedy(search: SentenceSearch, sentences: list[str]) -> list[Translation]:
     settings = SearchSettings(beam_size=1, length_ratio=2, length_margin=4)
-    return [best.text for best, *_ in search(sentences, settings)]
+    return [best for best, *_ in search(sentences, settings)]

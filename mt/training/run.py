@@ -46,6 +46,7 @@ class Run:
     data_key: str | None = None  # from here on, known once the data is prepared
     recipe: dict[str, Any] = field(default_factory=dict)
     code: str | None = None  # the `code_hash` that it began with
+    notice: str = ""  # the limit on use that it inherited, kept because resuming does not need the parent
 
     def save(self) -> None:
         record = asdict(self) | {"direction": str(self.direction)}

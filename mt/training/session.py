@@ -20,7 +20,7 @@ from mt.training.learner import Learner
 from mt.training.loop import Loop
 from mt.training.planning import fit_recipe
 from mt.training.recipe import Recipe, options_of
-from mt.training.replay import replays_for
+from mt.training.replay import can_replay, replays_for
 from mt.training.run import Run, finished_at
 from mt.training.schedule import training_seconds
 from mt.training.start import Base, load_base, prepare_for, starting_model
@@ -44,8 +44,9 @@ def train_run(run: Run, group: ProcessGroup, device_choices: list[torch.device],
         group.device = planner.fastest(device_choices)
     recipe = planner.recipe(group)
     model = starting_model(store, recipe, base, group.device, resuming=(run.folder / CHECKPOINT).exists())
+    model.info.notice = run.notice = model.info.notice or run.notice
     sides = [store.tokenizer.side(language) for language in store.direction]
-    replays = replays_for(base.model, model.info.directions, recipe) if base else []
+    replays = replays_for(base.model, model.info.directions, recipe, group.device) if base and recipe.replay else []
     learner = Learner(model.transformer, store.pairs, group.with_one_precision(recipe), group, sides, replays)
     loop = Loop(run.folder, model, store, learner, overhead=group.leaders_value(monotonic() - started))
     position = loop.position
@@ -76,7 +77,7 @@ class Planner:
     """Chooses a run's device and recipe. A run that has begun keeps its recipe."""
 
     def __init__(self, run: Run, store: Store, base: Base | None, started: float) -> None:
-        self.run, self.store, self.started = run, store, started
+        self.run, self.store, self.base, self.started = run, store, base, started
         self.shape = base.model.info.config.architecture if base else None
         self.stopwatch = Stopwatch(store, base)
 
@@ -92,6 +93,12 @@ class Planner:
         ends = np.cumsum([source.pairs for source in self.store.sources])[:-1]
         tokens = [int(lengths[:, 1].sum()) for lengths in np.split(self.store.lengths, ends)]
         given = defaults | options_of(Recipe, self.run.options)
+        if self.base and not can_replay(self.base.model, self.run.direction):
+            if given.get("replay"):
+                raise UserError(
+                    f"{self.base.name} cannot translate there and back to make up pairs: leave out --replay."
+                )
+            given["replay"] = 0.0
         if "transfer" in given:
             given |= shape_of(load_parent(str(given["transfer"])))
         return fit_recipe(given, tokens, group.device.type, self.shape, len(self.store.tokenizer), tokens_in_time)

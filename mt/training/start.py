@@ -97,10 +97,10 @@ def new_transformer(store: Store, recipe: Recipe, base: Base | None) -> Transfor
 
 
 def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torch.device, resuming: bool) -> Model:
-    """If `resuming`, a checkpoint will replace the weights, so no pretrained encoder is fetched."""
+    """If `resuming`, a checkpoint will replace the weights, so no pretrained encoder or parent is needed."""
     transformer = new_transformer(store, recipe, base)
-    parent = load_parent(recipe.transfer) if recipe.transfer else None
-    if parent and not resuming:
+    parent = load_parent(recipe.transfer) if recipe.transfer and not resuming else None
+    if parent:
         start_from_parent(transformer, store.tokenizer, parent, recipe.embeddings)
     elif recipe.embeddings and not resuming:
         start_from_encoder(list(transformer.embeddings), store.tokenizer, recipe.embeddings)
@@ -120,11 +120,11 @@ def starting_model(store: Store, recipe: Recipe, base: Base | None, device: torc
         simplified=store.cleaned,
         marks=_marks(store, base.model.info.marks if base else {}),
         trial=store.trial or bool(recipe.max_steps),
+        parent=Path(recipe.transfer).resolve().name if recipe.transfer else None,
         embeddings=recipe.embeddings,
         data=data,
+        notice=parent.info.notice if parent else "",
     )
-    if parent:
-        info = replace(info, parent=Path(str(recipe.transfer)).resolve().name, notice=parent.info.notice)
     if base:
         before = base.model.info
         info = replace(info, base=base.name, data=data + before.data, notice=before.notice)
