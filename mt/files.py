@@ -11,9 +11,12 @@ from typing import Any, BinaryIO
 
 from mt.errors import UserError
 
+RECORD = "run.json"
+METRICS = "metrics.csv"  # a row for each validation
+STEPS = "steps.csv"  # the training loss and learning rate, much more often
 # What a model's or a run's folder is made of. Results may be saved beside these files, but not over them.
 MODEL_SUFFIXES = {".bin", ".json", ".jsonl", ".model", ".safetensors", ".spm"}
-MODEL_FILES = {"metrics.csv", "steps.csv", "merges.txt", "vocab.txt"}
+MODEL_FILES = {METRICS, STEPS, "merges.txt", "vocab.txt"}
 
 
 def check_output(path: Path, inputs: Iterable[str | Path | None]) -> None:

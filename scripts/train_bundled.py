@@ -20,13 +20,14 @@ from bundled_sources import EXCLUDED, VALID, make_sources
 import mt
 from mt.cli import main
 from mt.data.fingerprints import SEEN
+from mt.files import RECORD
 from mt.languages import Direction
 from mt.storage.card import write_card
 from mt.storage.folder import load_model, save_model, save_moments
 from mt.storage.info import BUNDLED
 from mt.text.quotes import CUSTOMARY
 from mt.training.checkpoint import load_checkpoint
-from mt.training.run import RECORD, finished_at
+from mt.training.run import finished_at
 
 RECIPES = Path(__file__).with_name("recipes")
 NOTICE = "These weights are for non-commercial use only, because some of their training data is."

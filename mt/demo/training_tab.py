@@ -11,8 +11,9 @@ import numpy as np
 from mt.demo import render
 from mt.demo.plots import COLOURS, Line, line_plot
 from mt.demo.state import Services, TabState, View
+from mt.files import METRICS, RECORD, STEPS
 from mt.storage.info import RUNS
-from mt.training.run import METRICS, RECORD, STEPS, run_status
+from mt.training.run import run_status
 
 PLOTS = {
     "valid_bleu": "Validation BLEU (greedy search)",

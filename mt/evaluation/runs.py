@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mt.files import METRICS, RECORD
 from mt.storage.info import ModelInfo
 
-RECORD, METRICS = "run.json", "metrics.csv"
 DATA_KEY = "data hash"
 _PATHS = ("data", "valid", "exclude", "init", "transfer")
 # The model's own config gives its shape in full, and the rest has no effect on the weights.

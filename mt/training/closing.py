@@ -13,6 +13,7 @@ import torch
 from mt import devices
 from mt.console import say
 from mt.errors import UserError
+from mt.files import METRICS
 from mt.languages import Direction
 from mt.storage.card import write_card
 from mt.storage.folder import Model, load_model, save_model, save_moments
@@ -23,7 +24,6 @@ from mt.training.loop import Loop
 from mt.training.moments import with_moments
 from mt.training.progress import duration
 from mt.training.records import CURVES, draw_curves
-from mt.training.run import METRICS
 from mt.training.schedule import COMPARED_PAIRS
 from mt.training.validation import Sample, Validator
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from mt.console import say
-from mt.files import replacing, write_bytes
+from mt.files import METRICS, STEPS, replacing, write_bytes
 from mt.training.checkpoint import Position, Stretch
-from mt.training.run import METRICS, STEPS
 
 CURVES = "curves.png"
 MOST_STRETCHES = 1000  # rows in steps.csv

@@ -13,16 +13,13 @@ from typing import Any, Literal, NamedTuple
 from filelock import FileLock, Timeout
 
 from mt.errors import UserError, damaged
-from mt.files import remove_partial_files, write_json
+from mt.files import RECORD, remove_partial_files, write_json
 from mt.languages import Direction
 from mt.storage.info import FORMAT_VERSION, RUNS, ModelInfo, check_format
 from mt.training.options import check_together, flag
 from mt.training.presets import with_recipe
 from mt.training.recipe import Recipe
 
-RECORD = "run.json"
-METRICS = "metrics.csv"  # a row for each validation
-STEPS = "steps.csv"  # the training loss and learning rate, much more often
 LOCK = ".lock"
 EXPECTED_END = ".expected-end"  # while a process trains, in seconds since 1970
 LOCK_WAIT = 2  # seconds: `run_status` holds the lock for an instant, which must not turn a run away
