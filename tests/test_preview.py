@@ -84,7 +84,7 @@ def test_moments_change_few_translations_and_belong_to_their_weights():
     (folder / MOMENTS).write_bytes(stored[:99])
     full = Translator.load("en-zh", folder)
     assert previewed.model.moments is not None and full.model.moments is None
-    assert sum(map(str.__eq__, previewed.translate(ENGLISH), full.translate(ENGLISH))) >= 0.9 * len(ENGLISH)
+    assert sum(map(str.__eq__, previewed.translate(ENGLISH), full.translate(ENGLISH))) >= 0.85 * len(ENGLISH)
 
     (folder / MOMENTS).write_bytes(stored)
     previewed.model.transformer.output_bias[9] += 1

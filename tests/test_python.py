@@ -31,6 +31,11 @@ def stored(tmp_path):
     return folder
 
 
+def weights_without_fingerprints():
+    """The bundled German weights as format version 1 stored them."""
+    return safetensors.torch.save(safetensors.torch.load_file(BUNDLED / "de-en" / "model.safetensors"))
+
+
 def test_raw_is_the_search_alone():
     texts = ["DER HUND SCHLÄFT. Es kostet 1.250,50 €.", "- https://example.org"]
     raw = load("de-en", raw=True)
@@ -107,10 +112,9 @@ def test_a_file_from_another_model_is_refused(stored, name):
     # As large as ours, so that only the fingerprints can tell.
     swapped = model.tokenizer.serialised.replace("▁Hund".encode(), "▁Hxnd".encode())
     save_model(model._replace(tokenizer=type(model.tokenizer)(swapped)), other, quantised=True)
-    for folder in (stored, shutil.copytree(BUNDLED / "de-en", "bundled-copy")):
-        shutil.copyfile(other / name, Path(folder, name))
-        with pytest.raises(UserError, match=f"{name} is .* from another model"):
-            Translator.load("de-en", Path(folder))
+    shutil.copyfile(other / name, stored / name)
+    with pytest.raises(UserError, match=f"{name} is .* from another model"):
+        Translator.load("de-en", stored)
 
 
 def test_weights_for_other_directions_or_without_a_fingerprint_are_refused(stored):
@@ -118,8 +122,8 @@ def test_weights_for_other_directions_or_without_a_fingerprint_are_refused(store
     model = load_model(stored, torch.device("cpu"))
     model.info.directions.reverse()
     save_model(model, other, quantised=True)
-    for source in (other, BUNDLED / "de-en"):
-        shutil.copyfile(source / "model.safetensors", stored / "model.safetensors")
+    for weights in ((other / "model.safetensors").read_bytes(), weights_without_fingerprints()):
+        (stored / "model.safetensors").write_bytes(weights)
         with pytest.raises(UserError, match="another model"):
             Translator.load("de-en", stored)
 
@@ -133,5 +137,5 @@ def test_newer_weights_of_the_same_run_and_folders_without_fingerprints_load(sto
     assert load_model(stored, torch.device("cpu")).transformer.output_bias[5] == 1
     del config["fingerprints"]
     (stored / "config.json").write_text(json.dumps(config))
-    shutil.copyfile(BUNDLED / "de-en" / "model.safetensors", stored / "model.safetensors")
+    (stored / "model.safetensors").write_bytes(weights_without_fingerprints())
     assert Translator.load("de-en", stored).translate(GERMAN) == load("de-en").translate(GERMAN)

@@ -26,7 +26,7 @@ def test_bundled_models_translate(direction, two_threads):
     assert score(outputs, [[reference] for reference in references], direction[3:])["bleu"] > 20
     assert outputs == [load(direction).translate([source])[0] for source in sources]
     exact = Translator.load(direction, exact=True).translate(sources)
-    assert sum(map(str.__eq__, outputs, exact)) >= 0.8 * len(sources)
+    assert score(outputs, [[text] for text in exact], direction[3:])["bleu"] > 85  # rounding can tip a near tie
 
 
 def test_bundled_folders_are_small_and_have_cards():

@@ -12,7 +12,7 @@ from torch import Tensor
 from mt.model.transformer import OutputLayer
 
 RANK_SHARE = 3 / 8  # of the width
-MARGIN = 4.5  # a piece is scored in full if its preview is at most this far below the best one,
+MARGIN = 5.0  # a piece is scored in full if its preview is at most this far below the best one,
 MOST_CHOSEN = 300  # and among about so many of the best
 LEAST_VARIANCE = 0.02  # as a share of the mean, for the directions that the measured states happened not to take
 

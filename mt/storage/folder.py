@@ -94,7 +94,7 @@ def load_model(folder: Path, device: torch.device) -> Model:
 
 
 def _check_fingerprints(folder: Path, in_config: dict[str, str], tokenizer: str, weights: bytes) -> None:
-    """Folders stored without fingerprints pass. Weights that hold none are known by the hash of their file."""
+    """Folders stored without fingerprints pass."""
     header_size = int.from_bytes(weights[:8], "little")  # safetensors gives the metadata of paths only
     metadata = json.loads(weights[8 : 8 + header_size]).get("__metadata__") or {}
     in_weights = json.loads(metadata.get(FINGERPRINTS, "{}"))
@@ -103,7 +103,7 @@ def _check_fingerprints(folder: Path, in_config: dict[str, str], tokenizer: str,
             raise damaged(folder / WEIGHTS)
     elif in_config.get("tokenizer") != tokenizer:
         raise damaged(folder / CONFIG if in_weights.get("tokenizer") == tokenizer else tokenizer_file(folder))
-    elif in_config.get("weights") != (in_weights.get("weights") or _fingerprint(weights)):
+    elif in_config.get("weights") != in_weights.get("weights"):
         raise damaged(folder / WEIGHTS)
 
 
