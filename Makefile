@@ -1,5 +1,5 @@
 # `make demo` and `make test` each build .venv if they need to. ARGS goes to app.py or to pytest.
-PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,$(shell command -v python$$(cat .python-version) || echo python3))
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: demo test lint

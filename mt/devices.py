@@ -14,6 +14,7 @@ from mt.errors import UserError
 from mt.model.config import ModelConfig
 
 INDEX = "https://download.pytorch.org/whl"
+LAST_TORCH_FOR_CU126 = "2.14.0"  # and so the last for cards before Turing, and for drivers of CUDA 12
 OLDEST_TORCH_FOR_MPS = "2.13"  # earlier ones compute our attention wrongly, and may ignore the gradients' scale
 
 
@@ -106,13 +107,15 @@ def _cpu_build_remedy() -> str:
     if torch.version.cuda or not shutil.which("nvidia-smi"):
         return ""
     return (
-        "This machine has an NVIDIA card, but torch is a CPU build. To use the card (with cu126 for a GTX 10xx or "
-        f"older): {_reinstall('cu130')}"
+        f"This machine has an NVIDIA card, but torch is a CPU build. To use the card: {_reinstall('cu130')} "
+        f"(for a GTX 10xx or older, take torch {LAST_TORCH_FOR_CU126} and cu126)"
     )
 
 
 def _reinstall(build: str) -> str:
     release = torch.__version__.partition("+")[0]
+    if build == "cu126":
+        release = min(release, LAST_TORCH_FOR_CU126, key=TorchVersion)
     return f"pip install --force-reinstall torch=={release} --index-url {INDEX}/{build}"
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 import sysconfig
 
-OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)
+OLDEST_PYTHON, NEWEST_PYTHON = (3, 12), (3, 14)
 OLDEST_MACOS, OLDEST_GLIBC = (14, 0), (2, 28)
 
 
@@ -30,9 +30,9 @@ def problem() -> str:
             return "torch needs Linux on x86-64 or arm64, with glibc 2.28 or later: " + elsewhere
     if not OLDEST_PYTHON <= sys.version_info[:2] <= NEWEST_PYTHON:
         return (
-            "Python 3.11 to 3.14 is needed, not "
+            "Python 3.12 to 3.14 is needed, not "
             + platform.python_version()
-            + ": name one, as in make PYTHON=python3.13."
+            + ": name one, as in make PYTHON=python3.14."
         )
     return ""
 

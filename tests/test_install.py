@@ -71,13 +71,13 @@ def test_every_command_in_the_docs_parses():
 @pytest.mark.parametrize(
     ("system", "machine", "release", "python", "problem"),
     [
-        ("Linux", "x86_64", "2.28", (3, 11), ""),
+        ("Linux", "x86_64", "2.28", (3, 12), ""),
         ("Linux", "aarch64", "2.36", (3, 14), ""),
         ("Linux", "x86_64", "2.17", (3, 12), "glibc 2.28"),
         ("Linux", "x86_64", "", (3, 12), "glibc 2.28"),
-        ("Linux", "x86_64", "2.36", (3, 10), "3.11 to 3.14"),
+        ("Linux", "x86_64", "2.36", (3, 11), "3.12 to 3.14"),
         ("Darwin", "arm64", "14", (3, 13), ""),
-        ("Darwin", "arm64", "26.1", (3, 15), "3.11 to 3.14"),
+        ("Darwin", "arm64", "26.1", (3, 15), "3.12 to 3.14"),
         ("Darwin", "arm64", "13.6.1", (3, 13), "macOS 14"),
         ("Darwin", "x86_64", "15.0", (3, 13), "Intel Macs"),
         ("Windows", "AMD64", "win-amd64", (3, 12), ""),
@@ -100,13 +100,13 @@ def test_platform_without_wheels_is_named(monkeypatch, system, machine, release,
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_make_stops_before_pip_on_such_a_platform(tmp_path):
-    for name in ("Makefile", "requirements.txt", "scripts/check_platform.py"):
+    for name in ("Makefile", ".python-version", "requirements.txt", "scripts/check_platform.py"):
         Path(name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, name)
     Path("sitecustomize.py").write_text("import sys; sys.version_info = (3, 15, 0)")
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     make = subprocess.run(["make", f"PYTHON={sys.executable}"], env=environment, capture_output=True, text=True)
-    assert make.returncode and "Python 3.11 to 3.14 is needed" in make.stderr and not Path(".venv").exists()
+    assert make.returncode and "Python 3.12 to 3.14 is needed" in make.stderr and not Path(".venv").exists()
 
 
 def test_walk_through(command, tmp_path):

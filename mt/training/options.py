@@ -89,6 +89,7 @@ RECIPE = {
     "source_noise": Option(number(float, 0, 1), "P", "share of sources that lose case or punctuation"),
     "output_samples": Option(number(int, 0), "N", "sampled softmax over N more pieces; 0 is off"),
     "exact": _switch("plain torch in float32, with no kernels"),
+    "compile": _switch("faster on an NVIDIA card, after about a minute; needs Triton"),
     "precision": _choice(["int8", "bfloat16", "float16", "float32"], "(default: the device's fastest)"),
     "optimiser": _choice(["muon", "adamw"], "(default: muon)"),
     "learning_rate": Option(number(float, 1e-9), "RATE", "at its peak"),
