@@ -14,7 +14,6 @@ from mt.errors import UserError
 from mt.model.config import ModelConfig
 
 INDEX = "https://download.pytorch.org/whl"
-LAST_TORCH_FOR_CU126 = "2.14.0"  # and so the last for cards before Turing, and for drivers of CUDA 12
 OLDEST_TORCH_FOR_MPS = "2.13"  # earlier ones compute our attention wrongly, and may ignore the gradients' scale
 
 
@@ -92,7 +91,7 @@ def _card_problem(index: int) -> str:
     problem = f"This torch has no kernels for the {torch.cuda.get_device_name(index)} (capability {card[0]}.{card[1]})"
     if card < (5, 0):
         return f"{problem}, and nor has any other current build."
-    return f"{problem}. To use the card: {_reinstall('cu126' if card < (7, 5) else 'cu130')}"
+    return f"{problem}. To use the card: {_reinstall(old=card < (7, 5))}"
 
 
 def _driver_problem(complaint: str) -> str:
@@ -100,22 +99,21 @@ def _driver_problem(complaint: str) -> str:
     found = re.search(r"found version ([0-9]+)", complaint)  # 12040 for a driver of CUDA 12.4
     if found and int(found[1]) < 12000:
         return f"{problem} from nvidia.com/drivers."
-    return f"{problem} from nvidia.com/drivers, or: {_reinstall('cu126')}"
+    return f"{problem} from nvidia.com/drivers, or: {_reinstall(old=True)}"
 
 
 def _cpu_build_remedy() -> str:
     if torch.version.cuda or not shutil.which("nvidia-smi"):
         return ""
     return (
-        f"This machine has an NVIDIA card, but torch is a CPU build. To use the card: {_reinstall('cu130')} "
-        f"(for a GTX 10xx or older, take torch {LAST_TORCH_FOR_CU126} and cu126)"
+        f"This machine has an NVIDIA card, but torch is a CPU build. To use the card: {_reinstall(old=False)} "
+        f"(for a GTX 10xx or older: {_reinstall(old=True)})"
     )
 
 
-def _reinstall(build: str) -> str:
-    release = torch.__version__.partition("+")[0]
-    if build == "cu126":
-        release = min(release, LAST_TORCH_FOR_CU126, key=TorchVersion)
+def _reinstall(old: bool) -> str:
+    """The command that installs a CUDA build. The `old` one is for cards before Turing, and drivers for CUDA 12."""
+    release, build = ("2.14.1", "cu126") if old else ("2.16.0", "cu132")  # torch 2.15 dropped cu126
     return f"pip install --force-reinstall torch=={release} --index-url {INDEX}/{build}"
 
 

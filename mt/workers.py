@@ -6,12 +6,9 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import torch
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 MOST_WORKERS = 8  # Python itself is about a tenth of the work, and only one thread can run it
 
 
@@ -19,7 +16,7 @@ def worker_count(device: torch.device) -> int:
     return min(torch.get_num_threads(), MOST_WORKERS) if device.type == "cpu" else 1
 
 
-def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.device) -> list[Result]:
+def parallel_map[Job, Result](work: Callable[[Job], Result], jobs: Sequence[Job], device: torch.device) -> list[Result]:
     """The result of each job. They start in the order given, so put the long ones first."""
     if len(jobs) < 2 or worker_count(device) < 2:
         return list(map(work, jobs))

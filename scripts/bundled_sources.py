@@ -5,6 +5,7 @@ import random
 import tempfile
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from dated_pairs import dated
@@ -64,6 +65,11 @@ def english_for_a_teacher(direction: Direction, corpora: Path) -> list[str]:
     low, high = in_reserve(hashes)
     is_new = ~(low | high | contains(distinct(fingerprints(translated, "en")), hashes))
     return list(dict(zip(hashes[is_new].tolist(), compress(sentences, is_new), strict=True)).values())
+
+
+def english_to_teach(made: Path, source: dict[str, Any]) -> list[str]:
+    """The sentences that this source of a recipe gives to its teacher."""
+    return (made / ENGLISH).read_text("utf-8").split("\n")[: source.get("sentences")]
 
 
 def _read(files: list[Path], direction: Direction) -> list[Pair]:

@@ -55,7 +55,7 @@ def by_t5(english: list[str], language: str, name: str, device: torch.device) ->
     outputs = [""] * len(english)
     for run in progress_bar(iterable=cut(lengths[order], BATCH_TOKENS[device.type]), desc=f"Translating with {name}"):
         source = padded([encoded[row] for row in order[run]], tokenizer.pad_token_id).to(device)
-        written = _greedy_search(model, source)
+        written = greedy_search(model, source)
         for row, ids, text in zip(order[run], written, tokenizer.batch_decode(written), strict=True):
             if tokenizer.unk_token_id not in encoded[row] + ids:
                 outputs[row] = text
@@ -63,7 +63,7 @@ def by_t5(english: list[str], language: str, name: str, device: torch.device) ->
 
 
 @torch.inference_mode()
-def _greedy_search(model: Any, source: torch.Tensor) -> list[list[int]]:
+def greedy_search(model: Any, source: torch.Tensor) -> list[list[int]]:
     """Unlike `generate`, it drops the rows that have ended, which in a large batch is half of the work."""
     config = model.config
     mask = source != config.pad_token_id

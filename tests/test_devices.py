@@ -14,7 +14,7 @@ CU130 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]
 
 @pytest.fixture
 def machine(monkeypatch):
-    def stub(*cards, build=CU130, cuda="13.0", apple=False, version="2.16.0+cu130"):
+    def stub(*cards, build=CU130, cuda="13.0", apple=False, version="2.16.0+cu132"):
         monkeypatch.setattr(torch, "__version__", version)
         monkeypatch.setattr(torch.version, "cuda", cuda)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(cards))
@@ -40,9 +40,9 @@ def test_card_with_kernels_is_used(machine, capsys, card, build):
 @pytest.mark.parametrize(
     ("card", "build", "remedy"),
     [
-        ((6, 0), CU130, "torch==2.14.0 --index-url https://download.pytorch.org/whl/cu126"),
+        ((6, 0), CU130, "torch==2.14.1 --index-url https://download.pytorch.org/whl/cu126"),
         ((7, 0), CU130, "cu126"),
-        ((12, 0), CU126, "cu130"),
+        ((12, 0), CU126, "cu132"),
         ((3, 7), CU126, "nor has any other"),
     ],
 )

@@ -6,11 +6,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from mt.errors import UserError
-
-T = TypeVar("T")
 
 TEXT_CHARACTERS = 10_000  # in the source, reference and glossary boxes
 BEAM_SIZE = 16
@@ -44,7 +42,7 @@ def check_beam_size(size: object) -> int:
     return int(size)
 
 
-def check_rows(name: str, rows: Iterable[T], length: Callable[[Any], int] = len) -> list[T]:
+def check_rows[T](name: str, rows: Iterable[T], length: Callable[[Any], int] = len) -> list[T]:
     """Read the rows, unless there are too many or they are too long."""
     kept, characters = [], 0
     for row in rows:

@@ -5,12 +5,11 @@ import time
 import traceback
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from mt.demo import limits
 from mt.errors import UserError
 
-T = TypeVar("T")
 PATIENCE_SECONDS = 0.3  # how long one view waits for its results, before it is drawn without them
 UNEXPECTED = "That failed unexpectedly; the server's console has the details."
 
@@ -23,7 +22,7 @@ class Workers:
         self._threads = ThreadPoolExecutor(count)
         self._places = threading.Semaphore(limits.QUEUE)
 
-    def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+    def submit[T](self, function: Callable[..., T], *arguments: Any) -> Future[T]:
         if not self._places.acquire(blocking=False):
             raise UserError("The server is busy: try again in a moment.")
         future = self._threads.submit(_reporting_faults, function, *arguments)
@@ -31,7 +30,7 @@ class Workers:
         return future
 
 
-def _reporting_faults(function: Callable[..., T], *arguments: Any) -> T:
+def _reporting_faults[T](function: Callable[..., T], *arguments: Any) -> T:
     try:
         return function(*arguments)
     except UserError:
@@ -63,7 +62,7 @@ class Tasks:
             future.cancel()
         self._earlier = {}
 
-    def result(self, function: Callable[..., T], *arguments: Hashable) -> T | None:
+    def result[T](self, function: Callable[..., T], *arguments: Hashable) -> T | None:
         """What the call returns or raises, or None while it runs."""
         call = (function, arguments)
         if call not in self._calls:

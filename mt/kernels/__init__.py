@@ -6,15 +6,13 @@ differ, and the plain code runs.
 
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from mt.console import say
 
 if TYPE_CHECKING:
     from mt.kernels.training import KernelGradients, LossSettings
     from mt.model.transformer import Transformer
-
-StandIn = TypeVar("StandIn")
 
 
 def decoder_for(plain: Any, preview: Any = None) -> Any:
@@ -56,7 +54,7 @@ def gradients_for(
     return _unless_different(checked)
 
 
-def _unless_different(checked: Callable[[], StandIn]) -> StandIn | None:
+def _unless_different[StandIn](checked: Callable[[], StandIn]) -> StandIn | None:
     from mt.kernels import checks
 
     try:

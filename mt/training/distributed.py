@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
@@ -18,7 +18,6 @@ from mt.errors import UserError
 from mt.languages import Direction
 from mt.training.recipe import Recipe
 
-T = TypeVar("T")
 MEETING_FILE = "MT_MEETING_FILE"  # the variable that names the file in which the processes of `--processes` meet
 
 
@@ -45,7 +44,7 @@ class ProcessGroup:
         if self.size > 1:
             distributed.destroy_process_group()
 
-    def from_leader(self, work: Callable[[], T]) -> T:
+    def from_leader[T](self, work: Callable[[], T]) -> T:
         """Let the leader do the work, and give everyone its result. If it fails, the others leave it to say why."""
         if self.size == 1:
             return work()
@@ -59,7 +58,7 @@ class ProcessGroup:
             raise SystemExit(1)
         return outcome[1]
 
-    def leaders_value(self, value: T) -> T:
+    def leaders_value[T](self, value: T) -> T:
         return self.from_leader(lambda: value)
 
     def with_one_precision(self, recipe: Recipe) -> Recipe:

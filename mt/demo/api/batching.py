@@ -4,10 +4,8 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Executor
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
-Key = TypeVar("Key", bound=Hashable)
-Output = TypeVar("Output")
 BATCH_CHARACTERS = 5000  # a batch takes no further request past this, so that short ones do not wait long
 
 
@@ -16,7 +14,7 @@ class _Waiting(NamedTuple):
     outputs: asyncio.Future
 
 
-class Batcher(Generic[Key, Output]):
+class Batcher[Key: Hashable, Output]:
     """Runs `work(key, texts)`, which gives an output for each text, on one batch at a time for each key.
 
     Nothing waits for a batch to fill, so a lone request starts at once.

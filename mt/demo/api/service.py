@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mt.demo.api.batching import Batcher
 from mt.demo.api.detection import UNKNOWN, Guess, detect
@@ -16,7 +16,6 @@ from mt.errors import UserError
 from mt.languages import Direction
 from mt.translator import Translator
 
-T = TypeVar("T")
 PIVOT = "en"
 THREADS = 4  # so that one long request, or one slow model, does not hold up the rest
 OTHER_SCRIPT = {"zh": "zh-Hant", "zh-Hant": "zh"}  # a model for one of these stands in for the other
@@ -126,7 +125,7 @@ class Service:
             glossary = {fixed: fixed for fixed in glossary.values()}  # the first step has put these into the English
         return steps
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
+    async def _in_thread[T](self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def _model(self, step: Step) -> NamedTranslator:
