@@ -71,13 +71,11 @@ def greedy_search(model: Any, source: torch.Tensor) -> list[list[int]]:
     rows = torch.arange(len(source), device=source.device)
     tokens = source.new_full((len(source), 1), config.decoder_start_token_id)
     outputs: list[list[int]] = [[] for _ in range(len(source))]
-    cache = None
+    cache: Any = None
     for _ in range(0, 3 * source.size(1) // 2 + STEPS_BETWEEN_LOOKS, STEPS_BETWEEN_LOOKS):
         for _ in range(STEPS_BETWEEN_LOOKS):
-            step = model(
-                encoder_outputs=(memory,), attention_mask=mask, decoder_input_ids=tokens[:, -1:], past_key_values=cache
-            )
-            cache = step.past_key_values
+            step = model(encoder_outputs=(memory,), attention_mask=mask, decoder_input_ids=tokens[:, -1:], cache=cache)
+            cache = step.cache
             tokens = torch.cat([tokens, step.logits.argmax(dim=-1)], dim=1)
         has_ended = (tokens == config.eos_token_id).any(dim=1)
         if not has_ended.any():

@@ -151,10 +151,14 @@ def test_teachers_loops_and_lost_clauses_are_left_out():
 
 def test_search_for_t5_writes_what_generate_does():
     config = T5Config(vocab_size=6, d_model=16, d_kv=4, d_ff=16, num_layers=1, num_heads=2, decoder_start_token_id=0)
-    config.tie_word_embeddings = config.scale_decoder_outputs = False
     model = T5ForConditionalGeneration(config).eval()
-    model.lm_head.weight = torch.nn.Parameter(torch.randn(6, 16))
-    source = torch.randint(2, 6, (200, 8)) * (torch.arange(8) < torch.randint(1, 9, (200, 1)))
+    lengths = torch.randint(1, 8, (32, 1))
+    source = torch.randint(2, 6, (32, 8)) * (torch.arange(8) < lengths) + (torch.arange(8) == lengths)
+    optimiser = torch.optim.Adam(model.parameters(), 0.03)
+    for _ in range(40):  # towards copying, so that outputs end at different steps
+        optimiser.zero_grad()
+        model(source, source != 0, labels=source.masked_fill(source == 0, -100)).loss.backward()
+        optimiser.step()
     rows = model.generate(source, attention_mask=source != 0, max_new_tokens=16).tolist()
     expected = [row[1 : row.index(1)] if 1 in row else [] for row in rows]
     assert teachers.greedy_search(model, source) == expected and len(set(map(len, expected))) > 2

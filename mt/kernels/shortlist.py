@@ -49,7 +49,7 @@ class Shortlister:
 
 
 @kernel("Tuple((i8, f4))(i4[::1], f4[::1], i8, f4)")
-def _keep_above(columns: np.ndarray, logits: np.ndarray, length: int, level: float) -> tuple[int, float]:
+def _keep_above(columns: np.ndarray, logits: np.ndarray, length: int, level: float) -> tuple[int, np.float32]:
     """Shorten a list in place. Returns its new length, and the sum of exp(logit) over what it lost."""
     kept, lost = 0, np.float32(0)
     for index in range(length):

@@ -57,7 +57,8 @@ class Replay:
         for draw in draws:
             words = [self.words[index] for index in draw[: random.integers(FEWEST_WORDS, MOST_WORDS + 1)]]
             text = self.space.join(words)
-            strings.append(text[0].upper() + text[1:] + random.choice(list("...?" if self.space else "。。。？")))
+            last_mark = str(random.choice(list("...?" if self.space else "。。。？")))
+            strings.append(text[0].upper() + text[1:] + last_mark)
         there = [translation.text for translation in _greedy(self.forward, strings)]
         sentences = [translation.text for translation in _greedy(self.backward, there)]
         pairs = list(zip(sentences, _greedy(self.forward, sentences), strict=True))
