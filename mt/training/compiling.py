@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from importlib.util import find_spec
 from typing import Any
 
 import torch
@@ -9,6 +10,11 @@ from torch import nn
 from torch.fx.experimental import _config as shapes
 
 from mt.model.transformer import Transformer
+
+
+def can_compile(device: torch.device) -> bool:
+    """torch compiles with Triton, which is for Linux, and for NVIDIA's cards from Volta on."""
+    return device.type == "cuda" and bool(find_spec("triton")) and torch.cuda.get_device_capability(device) >= (7, 0)
 
 
 def with_compiled_layers(transformer: Transformer) -> Transformer:

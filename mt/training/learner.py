@@ -15,7 +15,7 @@ from mt.data.tokenizers.base import Side
 from mt.errors import UserError
 from mt.model.transformer import Transformer
 from mt.training import step as plain
-from mt.training.compiling import compiled, with_compiled_layers
+from mt.training.compiling import can_compile, compiled, with_compiled_layers
 from mt.training.distributed import ProcessGroup
 from mt.training.optimisers import Optimiser
 from mt.training.recipe import Recipe
@@ -72,7 +72,7 @@ class Learner:
         if self.precision == torch.int8 and not (self.kernels and self.kernels.in_8_bits):
             self.precision = torch.float32
         self.optimiser = self._make_optimiser()
-        is_compiled = recipe.compile and self.device.type == "cuda"
+        is_compiled = recipe.compile and can_compile(self.device)
         self.forward = with_compiled_layers(transformer) if is_compiled else transformer
         self.loss_function = compiled(plain.loss_of) if is_compiled else None
         self.loss_scale = torch.tensor(LOSS_SCALE if self.precision == torch.float16 else 1.0, device=self.device)

@@ -167,6 +167,8 @@ def check_together(settings: dict[str, Any]) -> None:
         raise UserError(f"--recipe {recipe} has BERT's pieces: leave out --vocab-size.")
     if settings.get("exact") and settings.get("precision", "float32") != "float32":
         raise UserError(f"--exact trains in float32: leave out --exact or --precision {settings['precision']}.")
+    if settings.get("exact") and settings.get("compile"):
+        raise UserError("--exact trains in plain torch: leave out --exact or --compile.")
     if settings.get("consistency") and settings.get("dropout") == 0:
         raise UserError("--consistency compares two passes under dropout: give --dropout above 0, or leave it out.")
     if "reverse_weights" in settings and not settings.get("both_directions"):

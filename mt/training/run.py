@@ -81,6 +81,8 @@ class Run:
             self._forget(LIMITS)  # or a spent one would end the run at once
         if "exact" in options or options.get("precision", "float32") != "float32":
             self._forget(("exact", "precision"))
+        if "exact" in options or "compile" in options:
+            self._forget(("exact", "compile"))
         self.options |= options
         if self.recipe:
             self.recipe |= {name: value for name, value in options.items() if name in FREE_ON_RESUME}
