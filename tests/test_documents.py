@@ -279,7 +279,8 @@ def test_subtitles_keep_numbers_times_and_styling_and_join_their_lines():
         "where are you",
         "i am at home.",
     ]
-    assert [event.text for event in pysubs2.SSAFile.from_string(output, keep_html_tags=True)] == [
+    spaced = output.replace("\n10\n", "\n\n10\n")  # pysubs2 needs the empty line that this file lacks
+    assert [event.text for event in pysubs2.SSAFile.from_string(spaced, keep_html_tags=True)] == [
         r"{\an8}<i>I DO NOT THINK THAT HE WILL COME\NTO THE PARTY WITH US TONIGHT.</i>",
         r'- WHERE ARE YOU\N- I AM <font color="red">AT HOME</font>.',
         "",

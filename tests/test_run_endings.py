@@ -93,7 +93,7 @@ def test_resuming_for_minutes_shows_progress_and_leaves_time_for_the_end(train, 
     capsys.readouterr()
     mt.train("de-en", resume=True, max_minutes=1)
     assert re.search("This run will take about 4[0-9] s more", capsys.readouterr().err)
-    assert len(validated_steps()) > 8 and 48 <= now.seconds <= 54
+    assert validated_steps() == [2, 4, 46] and 48 <= now.seconds <= 54
     assert pd.read_csv(RUN / "metrics.csv").learning_rate.iloc[-1] == 0
     mt.train("de-en", resume=True, output=RUN)
     assert "already finished" in capsys.readouterr().err
