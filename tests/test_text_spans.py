@@ -5,6 +5,9 @@ import re
 import pytest
 from text_helpers import SETTINGS, pipeline, pretend
 
+from mt.languages import Direction
+from mt.text.dates import date_spans
+
 
 @pytest.mark.parametrize(
     "model",
@@ -94,3 +97,17 @@ def test_passes_hold_what_the_model_read_and_wrote():
 @pytest.mark.parametrize("part", ["`code` ", "\u0323\u0301", "[a](b) ", "9"])
 def test_a_very_long_repetition_comes_through(part):
     assert pretend("en-de", "Go " + part * 3000, lambda text: [text + " so"])[0].count(part.strip()[-1]) >= 2999
+
+
+@pytest.mark.parametrize(
+    ("text", "dates"),
+    [
+        ("It runs from 3 to 5 May 2020.", ["2020年5月3日至5日"]),
+        ("We are closed May 3-5, 2020 and on 12th–14th June 2027.", ["2020年5月3日至5日", "2027年6月12日至14日"]),
+        ("It rained between 3 and 5 May 2020.", ["2020年5月3日和5日"]),
+        ("It runs from 30 to 2 May 2020.", []),
+        ("He was 4 and 5 May 2020 was his birthday.", []),
+    ],
+)
+def test_a_range_of_days_is_one_date(text, dates):
+    assert [span.output for span in date_spans(text, Direction("en", "zh"))] == dates
