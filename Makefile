@@ -18,6 +18,7 @@ lint: .venv/.dev
 .venv/.demo: requirements.txt
 	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m venv .venv
+	@$(BIN)/python scripts/check_platform.py  # a .venv that was already there keeps its Python
 	$(BIN)/python -m pip install -r requirements.txt
 	@echo installed > $@
 

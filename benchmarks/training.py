@@ -96,7 +96,8 @@ if __name__ == "__main__":
     add("what", choices=["speed", "race"])
     add("--direction", type=Direction.parse, default="de-en")
     add("--data", nargs="+", default=[])
-    add("--peers", nargs="+", choices=list(PEERS), default=list(PEERS), help="the race is against the first")
+    usable = [name for name in PEERS if "eole" not in name or sys.version_info[:2] == (3, 12)]  # see peers.txt
+    add("--peers", nargs="+", choices=usable, default=usable, help="the race is against the first")
     add("--steps", type=int, default=48, help="of each peer, for speed")
     add("--own-steps", type=int, nargs="*", default=[400])
     add("--peer-steps", type=int, nargs="*", default=[1000])

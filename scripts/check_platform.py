@@ -32,7 +32,7 @@ def problem() -> str:
         return (
             "Python 3.12 to 3.14 is needed, not "
             + platform.python_version()
-            + ": name one, as in make PYTHON=python3.14."
+            + ": delete any .venv, and name one, as in make PYTHON=python3.14."
         )
     return ""
 

@@ -47,7 +47,8 @@ python scripts/train_bundled.py {direction} CORPORA WORK DICTIONARY
 ```
 
 That runs the stages of `scripts/recipes/{direction}.toml`, which took {steps} steps on a CPU. The stages are bounded
-in time, so another machine gives other weights. The table below has the first stage's weights. {encoder}
+in time, so another machine gives other weights. The model keeps {share:.0%} of the last stage's change to its weights.
+The table below says how often the first stage used each source. {encoder}
 """
 
 
@@ -69,6 +70,7 @@ def pack(direction: Direction, recipe: dict[str, Any], corpora: Path, stages: li
     text = CARD.format(
         direction=direction,
         good_for=recipe["good_for"],
+        share=recipe["last_stage_share"],
         encoder=recipe["encoder"],
         rows="\n".join(_score_rows(model, corpora, folder)),
         steps=" and ".join(steps),
@@ -93,7 +95,7 @@ def _describe(model: Model, direction: Direction, recipe: dict[str, Any]) -> Non
     info.base = None
     info.trial = info.weak = False
     info.marks |= {language: CUSTOMARY[language] for language in direction if language in CUSTOMARY}
-    info.data = info.data[-len(recipe["sources"]) :]  # each stage lists the same sources, and the first comes last
+    info.data = info.data[-len(recipe["sources"]) :]  # those of the first stage
     for source, (name, facts) in zip(info.data, recipe["sources"].items(), strict=True):
         source["name"], source["terms"] = name, facts["terms"]
 
