@@ -86,7 +86,7 @@ def test_exports_score_as_we_do_on_multi30k(command):
         list(read_lines(CORPORA / "multi30k" / f"test_2016_flickr.{code}.gz", code)) for code in ("de", "en")
     )
     rows = [[reference] for reference in references]
-    ours = corpus_bleu(Translator.load("de-en").translate(sources), rows, "en")
+    ours = corpus_bleu(Translator.load("de-en", exact=True).translate(sources), rows, "en")
     for kind in KINDS:
         command("export", "--direction", "de-en", "--format", kind, "--output", kind)
         outputs = [
