@@ -90,6 +90,14 @@ class Translator:
         translator._origin, translator._as_loaded = origin, translator._model_state()
         return translator
 
+    def reversed(self) -> "Translator":
+        """The translator for the other direction of one of our models that holds both. The two share its weights."""
+        if not (isinstance(self.model, Model) and self.direction.reverse in self.model.info.directions):
+            raise UserError(f"This model's weights do not translate {self.direction.reverse}: load one that does.")
+        other = Translator(self.model, self.direction.reverse, self.exact, self.raw, self.length_penalty)
+        other.folder, other._origin, other._as_loaded = self.folder, self._origin, self._as_loaded
+        return other
+
     @property
     def device(self) -> str:
         return describe(self.model.transformer.device)

@@ -81,3 +81,12 @@ def test_a_named_run_is_relabelled_when_it_finishes(toy_run):
     edit_config(folder, finished="2027-01-01T00:00:00", validation_bleu={"zh-en": 31.5})
     registry.rescan()
     assert registry.labels(ZH_EN)["elsewhere"] == "elsewhere (validation BLEU 31.5)"
+
+
+def test_the_directions_of_one_model_share_its_weights(toy_run):
+    registry = ModelRegistry([], False, None)
+    there, back = (registry.translator(direction, "bundled") for direction in (ZH_EN, ZH_EN.reverse))
+    assert there.model is back.model and back.folder == there.folder
+    assert back.translate(["Good morning."]) == Translator.load("en-zh").translate(["Good morning."])
+    with pytest.raises(UserError, match="do not translate en-zh"):
+        registry.translator(ZH_EN, "zh-en").reversed()

@@ -6,6 +6,7 @@ import time
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from mt.console import say
 from mt.demo.offers import Offer, copy_model, read_offer, stamp
@@ -41,7 +42,8 @@ class ModelRegistry:
         self._named = [offer for model in named for offer in self._offers_for(model)]
         self._checked: dict[Path, tuple[object, Offer | UserError]] = {}  # by folder: its stamp, and the outcome
         self._api_defaults: dict[Direction, NamedTranslator] = {}
-        self._load = lru_cache(maxsize=8)(lambda direction, folder, _: Translator.load(direction, folder, device))
+        self._load = lru_cache(maxsize=8)(self._new_translator)
+        self._in_memory: WeakValueDictionary[tuple[Direction, Path, object], Translator] = WeakValueDictionary()
         self._loading = threading.Lock()
         self.rescan()
         if public:
@@ -161,6 +163,13 @@ class ModelRegistry:
                 self._leave_out(folder, problem)
                 self.rescan()
             raise problem from None
+
+    def _new_translator(self, direction: Direction, folder: Path, version: object) -> Translator:
+        other_way = self._in_memory.get((direction.reverse, folder, version))
+        if other_way and other_way.folder:  # in our own format, and so with one set of weights for both directions
+            return other_way.reversed()
+        self._in_memory[direction, folder, version] = translator = Translator.load(direction, folder, self.device)
+        return translator
 
     def _loads(self, direction: Direction, offer: Offer) -> bool:
         try:
