@@ -143,6 +143,19 @@ def test_sampled_softmax_learns_the_distribution_of_the_whole_one():
         assert gradient[part].sum() == pytest.approx(chances[part].sum(), rel=0.06)
 
 
+def test_sampled_softmax_allows_for_replayed_pieces_that_the_corpus_lacks():
+    corpus, replayed = [list(range(10))] * 100, [[50, 51]]
+    sampler = PieceSampler(np.arange(60), Pairs.of(corpus, corpus), 1, samples=10)
+
+    def offset():
+        pieces, offsets = sampler(np.array([*range(10), *[50, 51] * 5]), np.random.default_rng(0))
+        return offsets[pieces == 50].item()
+
+    assert offset() > 2  # as for a piece that is seldom scored
+    sampler.expect(replayed, share=0.5)
+    assert offset() < 0.01  # it is in nearly every batch
+
+
 def test_source_noise_changes_only_case_and_punctuation():
     draw = np.random.default_rng(0)
     cases = {

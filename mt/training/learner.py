@@ -107,8 +107,7 @@ class Learner:
         """Learn from the group's batch. Returns its summed loss, or NaN if nothing was learnt; and its tokens."""
         sources, targets = (self.pairs.sentences(rows, side) for side in (direction_index, 1 - direction_index))
         if self.replays:
-            replayed_sources, replayed_targets = self.replays[direction_index].for_step(step)
-            sources, targets = [*sources, *replayed_sources], [*targets, *replayed_targets]
+            sources, targets = self._with_replay(sources, targets, step, direction_index)
         tokens = sum(map(len, targets))
         # Seeding each step anew makes the step number all the random state that a checkpoint needs.
         random = np.random.default_rng([self.recipe.seed, step, self.group.rank])
@@ -133,6 +132,16 @@ class Learner:
         if self.precision == torch.float16:
             self.loss_scale *= torch.where(loss.isnan(), 0.5, 2 ** (1 / STEPS_TO_DOUBLE_IT))
         return loss, tokens
+
+    def _with_replay(
+        self, sources: Sentences, targets: Sentences, step: int, direction_index: int
+    ) -> tuple[Sentences, Sentences]:
+        replay = self.replays[direction_index]
+        replayed_sources, replayed_targets = replay.for_step(step)
+        sources, targets = [*sources, *replayed_sources], [*targets, *replayed_targets]
+        if sampler := self.samplers[direction_index]:
+            sampler.expect(replay.targets, share=sum(map(len, replayed_targets)) / sum(map(len, targets)))
+        return sources, targets
 
     def _backpropagate(
         self, sources: Sentences, targets: Sentences, direction_index: int, scale: Tensor, random: np.random.Generator

@@ -1,7 +1,7 @@
 """Replay: while a model is fine-tuned, it also trains on what its base writes, and so forgets less.
 
-The base's training data is not at hand, so the base makes some up. A string of random words comes back from a round
-trip through the other language as an ordinary sentence, which is then paired with the base's translation of it.
+The base's training data is not at hand, so the base makes some up. It translates a string of random words of the
+target language into an ordinary source sentence, which is then paired with the base's translation of it.
 """
 
 import re
@@ -17,10 +17,10 @@ from mt.search.sentences import SentenceSearch, Translation
 from mt.storage.folder import Model
 from mt.training.recipe import Recipe
 
-FEWEST_WORDS, MOST_WORDS = 3, 9  # in a string
+FEWEST_WORDS, MOST_WORDS = 2, 7  # in a string
 SHORTEST_WORD = 4  # letters, in a language with spaces
 USUAL_TOKENS = 9  # in a made-up sentence
-STEPS_IN_A_ROUND, USES = 100, 4  # each round has new sentences, and trains on each about so often
+STEPS_IN_A_ROUND, USES = 100, 2  # each round has new sentences, and trains on each about so often
 RANK_OFFSET = 50  # Zipf's law, flattened so that a string is not all "that" and "with"
 _LOWER_CASE_WORD = re.compile(f"(?<![A-Za-z])[a-z]{{{SHORTEST_WORD},}}")
 
@@ -34,7 +34,7 @@ class Replay:
         self.backward = SentenceSearch(base, reverse_index, recipe.exact)
         self.seed, self.end_id = recipe.seed, base.tokenizer.end_id
         self.pairs_in_a_step = max(1, round(recipe.replay * recipe.batch_tokens / USUAL_TOKENS))
-        self.space = "" if is_unspaced(direction.source) else " "
+        self.space = "" if is_unspaced(direction.target) else " "
         self.words = _words(base, direction)
         self.round: int | None = None
         self.sources: Sentences = []
@@ -59,8 +59,7 @@ class Replay:
             text = self.space.join(words)
             last_mark = str(random.choice(list("...?" if self.space else "。。。？")))
             strings.append(text[0].upper() + text[1:] + last_mark)
-        there = [translation.text for translation in _greedy(self.forward, strings)]
-        sentences = [translation.text for translation in _greedy(self.backward, there)]
+        sentences = [translation.text for translation in _greedy(self.backward, strings)]
         pairs = list(zip(sentences, _greedy(self.forward, sentences), strict=True))
         pairs = [(source, target) for source, target in pairs if not _copies_a_word(source, target.text)] or pairs
         # The ids as they were written: the text might encode to pieces that this direction may not write.
@@ -80,9 +79,9 @@ def replays_for(base: Model, directions: list[Direction], recipe: Recipe, device
 
 
 def _words(base: Model, direction: Direction) -> list[str]:
-    """The pieces that look like words of the source language. A tokenizer lists the commonest first."""
-    language, tokenizer = direction.source, base.tokenizer.side(direction.source)
-    pieces = base.transformer.pieces(base.info.directions.index(direction.reverse)).tolist()
+    """The pieces that look like words of the target language. A tokenizer lists the commonest first."""
+    language, tokenizer = direction.target, base.tokenizer.side(direction.target)
+    pieces = base.transformer.pieces(base.info.directions.index(direction)).tolist()
     if not is_unspaced(language):  # a short piece is more often a part of a word
         texts = tokenizer.vocabulary
         pieces = [piece for piece in pieces if texts[piece].startswith("▁") and len(texts[piece]) > SHORTEST_WORD]
