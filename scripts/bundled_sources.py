@@ -5,7 +5,6 @@ import random
 import tempfile
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from dated_pairs import dated
@@ -15,18 +14,16 @@ from word_lists import Pair, from_cedict, from_ding
 from mt.data.cleaning import Cleaner
 from mt.data.fingerprints import contains, distinct, fingerprints
 from mt.data.holdout import in_reserve
-from mt.data.normalise import tidy
 from mt.data.readers import read_pairs
 from mt.data.store import save_pairs
 from mt.languages import Direction
 
-VALID, EXCLUDED, ENGLISH = "valid.jsonl", "excluded.jsonl", "english.txt"
-FEWEST_WORDS, MOST_WORDS = 3, 45  # in a sentence for a teacher
+VALID, EXCLUDED = "valid.jsonl", "excluded.jsonl"
 SAMPLE = 12_000  # pairs of each corpus but Tatoeba to make others from, so that no large corpus sets the words' senses
 
 
 def make_sources(direction: Direction, corpora: Path, folder: Path, exclude: list[Path], dictionary: Path) -> None:
-    """Fill `folder` with a NAME.jsonl for each made source, and with the three files named above."""
+    """Fill `folder` with a NAME.jsonl for each made source, the validation set, and the pairs never to train on."""
     published = corpora / str(direction)
     valid = _read(sorted(published.glob("valid*.tsv")), direction)
     tatoeba = _read([published / "train" / "tatoeba.tsv.gz"], direction)
@@ -45,31 +42,7 @@ def make_sources(direction: Direction, corpora: Path, folder: Path, exclude: lis
             save_pairs(Path(partial, f"{name}.jsonl"), made, direction)
         save_pairs(Path(partial, VALID), valid, direction)
         save_pairs(Path(partial, EXCLUDED), excluded, direction)
-        Path(partial, ENGLISH).write_text("\n".join(english_for_a_teacher(direction, corpora)), "utf-8")
         Path(partial).rename(folder)
-
-
-def english_for_a_teacher(direction: Direction, corpora: Path) -> list[str]:
-    """The English that this pair has no translation of: the monolingual text, and that of the other pairs."""
-    texts = (gzip.decompress(file.read_bytes()).decode() for file in sorted(corpora.glob("monolingual/*.en.gz")))
-    sentences = [line for text in texts for line in text.split("\n")]
-    translated: list[str] = []
-    others: list[str] = []
-    for folder in sorted(corpora.glob("*-en")):
-        if files := sorted(folder.glob("train/*.tsv.gz")):
-            english = [english for _, english in _read(files, Direction.parse(folder.name))]
-            (translated if folder.name == str(direction) else others).extend(english)
-    sentences += random.Random(0).sample(others, len(others))  # so that a teacher's share of them has every source
-    sentences = [tidy(sentence) for sentence in sentences if FEWEST_WORDS <= len(sentence.split()) <= MOST_WORDS]
-    hashes = fingerprints(sentences, "en")
-    low, high = in_reserve(hashes)
-    is_new = ~(low | high | contains(distinct(fingerprints(translated, "en")), hashes))
-    return list(dict(zip(hashes[is_new].tolist(), compress(sentences, is_new), strict=True)).values())
-
-
-def english_to_teach(made: Path, source: dict[str, Any]) -> list[str]:
-    """The sentences that this source of a recipe gives to its teacher."""
-    return (made / ENGLISH).read_text("utf-8").split("\n")[: source.get("sentences")]
 
 
 def _read(files: list[Path], direction: Direction) -> list[Pair]:

@@ -1,16 +1,16 @@
 """From a recipe's finished stages to a bundled model: its weights in 8 bits, and a card with their scores."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
-from bundled_sources import VALID, english_to_teach
+from bundled_sources import VALID
 
 import mt
-from mt.data.fingerprints import fingerprints, load_seen, save_seen
+from mt.data.fingerprints import SEEN
 from mt.data.store import load_pairs
 from mt.files import METRICS
 from mt.languages import Direction
@@ -46,8 +46,9 @@ training sentence, so they flatter; NTREX-128 (Federmann et al. 2022) does not.
 python scripts/train_bundled.py {direction} CORPORA WORK DICTIONARY
 ```
 
-That runs the stages of `scripts/recipes/{direction}.toml`, which took {steps} steps. The table below has
-the weights of the main stage, which is the last but one. {credits}
+That runs the stages of `scripts/recipes/{direction}.toml`, which took {steps} steps on a CPU. The stages are bounded
+in time, so another machine gives other weights. The model keeps {share:.0%} of the last stage's change to its weights.
+The table below says how often the first stage used each source. {encoder}
 """
 
 
@@ -63,21 +64,16 @@ def pack(direction: Direction, recipe: dict[str, Any], corpora: Path, stages: li
     model.info.validation_bleu = validator().bleu
     model.info.write(folder)
     save_moments(with_moments(model, validator.pairs), folder)
-
-    # No test set holds what a teacher wrote, so of its pairs only the English counts as seen.
-    teachers = [source for source in recipe["sources"].values() if "teacher" in source]
-    taught = [fingerprints(english_to_teach(made, source), "en") for source in teachers]
-    real = load_seen(stages[0])
-    assert real is not None
-    save_seen(np.concatenate([real, *taught]), folder)
+    shutil.copyfile(stages[-1] / SEEN, folder / SEEN)
 
     steps = [f"{pd.read_csv(stage / METRICS).step.max():,}" for stage in stages]
     text = CARD.format(
         direction=direction,
         good_for=recipe["good_for"],
-        credits=recipe["credits"],
+        share=recipe["last_stage_share"],
+        encoder=recipe["encoder"],
         rows="\n".join(_score_rows(model, corpora, folder)),
-        steps=f"{', '.join(steps[:-1])} and {steps[-1]}",
+        steps=" and ".join(steps),
     )
     usage = f'from mt import Translator\n\noutputs = Translator.load("{direction}").translate(sentences)'
     write_card(folder, model, usage, more=text)
@@ -99,7 +95,7 @@ def _describe(model: Model, direction: Direction, recipe: dict[str, Any]) -> Non
     info.base = None
     info.trial = info.weak = False
     info.marks |= {language: CUSTOMARY[language] for language in direction if language in CUSTOMARY}
-    info.data = info.data[: len(recipe["sources"])]  # the rest are those of the stages before
+    info.data = info.data[-len(recipe["sources"]) :]  # those of the first stage
     for source, (name, facts) in zip(info.data, recipe["sources"].items(), strict=True):
         source["name"], source["terms"] = name, facts["terms"]
 

@@ -12,13 +12,10 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from bundled_sources import EXCLUDED, VALID, english_to_teach, make_sources
+from bundled_sources import EXCLUDED, VALID, make_sources
 from packing import pack
-from teachers import taught_pairs
 
 from mt.cli import main
-from mt.data.store import save_pairs
-from mt.devices import pick_device
 from mt.files import RECORD
 from mt.languages import Direction
 from mt.storage.info import BUNDLED
@@ -29,47 +26,25 @@ RECIPES = Path(__file__).with_name("recipes")
 
 def train(direction: Direction, recipe: dict[str, Any], corpora: Path, work: Path, more: list[str]) -> list[Path]:
     """Each stage's folder, once all have finished."""
-    stages = [work / f"stage-{index + 1}" for index in range(len(recipe["stages"]))]
-    for index, folder in enumerate(stages):
-        if finished_at(folder):
-            continue
+    made = work / "made"
+    stages: list[Path] = []
+    sources = [_source_path(name, direction, corpora, made) for name in recipe["sources"]]
+    for index, stage in enumerate(recipe["stages"]):
+        folder = work / f"stage-{index + 1}"
         arguments: list[object] = ["--direction", direction, "--output", folder]
         if (folder / RECORD).exists():
             arguments += ["--resume"]
         else:
-            for name, source in sources_of(recipe, index).items():
-                if "teacher" in source:
-                    _teach(direction, source, work, work / "made" / f"{name}.jsonl")
-            arguments += data_options(direction, recipe, index, corpora, work / "made")
-            arguments += stage_options(recipe, index, work)
-        if status := main([*map(str, arguments), *more], command="train"):
+            weights = [source["weights"][index] for source in recipe["sources"].values()]
+            arguments += ["--both-directions", "--data", *sources, "--valid", made / VALID]
+            arguments += ["--exclude", made / EXCLUDED, *stage["options"].split()]
+            arguments += ["--weights", *(there for there, _ in weights)]
+            arguments += ["--reverse-weights", *(back for _, back in weights)]
+            arguments += ["--init", stages[-1]] if stages else []
+        if not finished_at(folder) and (status := main([*map(str, arguments), *more], command="train")):
             sys.exit(status)
+        stages.append(folder)
     return stages
-
-
-def sources_of(recipe: dict[str, Any], index: int) -> dict[str, Any]:
-    """A source joins at the first stage that gives it a weight, so that an earlier stage can be its teacher."""
-    return {name: source for name, source in recipe["sources"].items() if any(map(any, source["weights"][: index + 1]))}
-
-
-def data_options(direction: Direction, recipe: dict[str, Any], index: int, corpora: Path, made: Path) -> list[object]:
-    sources = [_source_path(name, direction, corpora, made) for name in sources_of(recipe, index)]
-    return ["--data", *sources, "--valid", made / VALID, "--exclude", made / EXCLUDED]
-
-
-def stage_options(recipe: dict[str, Any], index: int, work: Path) -> list[object]:
-    there, back = zip(*(source["weights"][index] for source in sources_of(recipe, index).values()), strict=True)
-    start = ["--init", work / f"stage-{index}"] if index else []
-    weights = ["--both-directions", "--weights", *there, "--reverse-weights", *back]
-    return [*start, *weights, *recipe["stages"][index]["options"].split()]
-
-
-def _teach(direction: Direction, source: dict[str, Any], work: Path, file: Path) -> None:
-    """The source's teacher is a stage's name or a model's."""
-    if not file.exists():
-        english, teacher = english_to_teach(work / "made", source), source["teacher"]
-        model = str(work / teacher) if teacher.startswith("stage-") else teacher
-        save_pairs(file, taught_pairs(english, direction.source, model, pick_device()), direction)
 
 
 def _source_path(name: str, direction: Direction, corpora: Path, made: Path) -> Path:

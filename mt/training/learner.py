@@ -15,7 +15,6 @@ from mt.data.tokenizers.base import Side
 from mt.errors import UserError
 from mt.model.transformer import Transformer
 from mt.training import step as plain
-from mt.training.compiling import can_compile, compiled, with_compiled_layers
 from mt.training.distributed import ProcessGroup
 from mt.training.optimisers import Optimiser
 from mt.training.recipe import Recipe
@@ -43,12 +42,6 @@ def training_precision(device: torch.device, name: str | None = None, exact: boo
     return devices.fastest_float(device)
 
 
-def for_tensor_cores(pieces: np.ndarray, vocab_size: int) -> np.ndarray:
-    """With a few pieces that are never a label, since a GPU's fast matrix products need multiples of 8."""
-    spare = np.setdiff1d(np.arange(vocab_size), pieces)
-    return np.union1d(pieces, spare[: -len(pieces) % 8])
-
-
 class Learner:
     def __init__(
         self,
@@ -72,14 +65,9 @@ class Learner:
         if self.precision == torch.int8 and not (self.kernels and self.kernels.in_8_bits):
             self.precision = torch.float32
         self.optimiser = self._make_optimiser()
-        is_compiled = recipe.compile and can_compile(self.device)
-        self.forward = with_compiled_layers(transformer) if is_compiled else transformer
-        self.loss_function = compiled(plain.loss_of) if is_compiled else None
         self.loss_scale = torch.tensor(LOSS_SCALE if self.precision == torch.float16 else 1.0, device=self.device)
         self.part_tokens = devices.tokens_that_fit(transformer.config, self.device)  # the most in one pass
         self.pieces = [transformer.pieces(index).cpu().numpy() for index in range(len(transformer.output_mask))]
-        if self.device.type == "cuda" and not recipe.exact:
-            self.pieces = [for_tensor_cores(pieces, transformer.config.vocab_size) for pieces in self.pieces]
         self.samplers = [
             PieceSampler(pieces, pairs, 1 - index, recipe.output_samples) if recipe.output_samples else None
             for index, pieces in enumerate(self.pieces)
@@ -183,7 +171,7 @@ class Learner:
         if self.device.type == "mps":
             part = with_usual_shape(part, self.transformer.config.pad_id)
         part = Batch(*map(self._to_device, part))
-        return plain.backpropagate(self.forward, self.recipe, part, *softmax, scale, self.precision, self.loss_function)
+        return plain.backpropagate(self.transformer, self.recipe, part, *softmax, scale, self.precision)
 
     def _to_device(self, tensor: Tensor) -> Tensor:
         """From pinned memory, the copy does not wait for the GPU to finish its work."""

@@ -89,7 +89,6 @@ RECIPE = {
     "source_noise": Option(number(float, 0, 1), "P", "share of sources that lose case or punctuation"),
     "output_samples": Option(number(int, 0), "N", "sampled softmax over N more pieces; 0 is off"),
     "exact": _switch("plain torch in float32, with no kernels"),
-    "compile": _switch("faster on an NVIDIA card, after about a minute; needs Triton"),
     "precision": _choice(["int8", "bfloat16", "float16", "float32"], "(default: the device's fastest)"),
     "optimiser": _choice(["muon", "adamw"], "(default: muon)"),
     "learning_rate": Option(number(float, 1e-9), "RATE", "at its peak"),
@@ -167,8 +166,6 @@ def check_together(settings: dict[str, Any]) -> None:
         raise UserError(f"--recipe {recipe} has BERT's pieces: leave out --vocab-size.")
     if settings.get("exact") and settings.get("precision", "float32") != "float32":
         raise UserError(f"--exact trains in float32: leave out --exact or --precision {settings['precision']}.")
-    if settings.get("exact") and settings.get("compile"):
-        raise UserError("--exact trains in plain torch: leave out --exact or --compile.")
     if settings.get("consistency") and settings.get("dropout") == 0:
         raise UserError("--consistency compares two passes under dropout: give --dropout above 0, or leave it out.")
     if "reverse_weights" in settings and not settings.get("both_directions"):

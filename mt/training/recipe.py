@@ -34,7 +34,6 @@ class Recipe:
     source_noise: float = 0.0  # the share of the sources that lose their capitals or punctuation
     output_samples: int = 0  # if not 0, a step scores its own target pieces and about so many others, not all
     exact: bool = False  # plain torch in float32, with no kernels
-    compile: bool = False  # on an NVIDIA card, with torch.compile
     precision: str | None = None  # otherwise the device's fastest
     optimiser: str = "muon"
     betas: tuple[float, float] = (0.9, 0.98)  # AdamW's, as is epsilon
@@ -43,7 +42,6 @@ class Recipe:
     learning_rate: float = 3e-3
     embedding_pace: float = 1.0  # times the learning rate
     weight_decay: float = 0.1
-    fine_tunes: bool = False  # whether all the weights start from a trained model's
     warm_up: float = 0.1  # the share of the run in which the learning rate rises; it then falls to zero
     schedule: Literal["linear", "noam", "plateau"] = "linear"
     warm_up_batches: int = 0  # of the noam schedule
@@ -90,7 +88,7 @@ class Recipe:
 
     @property
     def has_pretrained_embeddings(self) -> bool:
-        return bool(self.embeddings or self.transfer or self.fine_tunes)
+        return bool(self.embeddings or self.transfer)
 
     @property
     def uses(self) -> list[tuple[float, ...]]:

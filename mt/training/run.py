@@ -25,7 +25,7 @@ EXPECTED_END = ".expected-end"  # while a process trains, in seconds since 1970
 LOCK_WAIT = 2  # seconds: `run_status` holds the lock for an instant, which must not turn a run away
 DATA_NAMES = ("data", "valid", "exclude")  # these may change on resuming, as long as the content does not
 LIMITS = ("epochs", "max_steps", "max_minutes")
-FREE_ON_RESUME = (*LIMITS, "patience", "save_every", "validate_every", "precision", "exact", "compile")
+FREE_ON_RESUME = (*LIMITS, "patience", "save_every", "validate_every", "precision", "exact")
 
 
 def code_hash() -> str:
@@ -81,8 +81,6 @@ class Run:
             self._forget(LIMITS)  # or a spent one would end the run at once
         if "exact" in options or options.get("precision", "float32") != "float32":
             self._forget(("exact", "precision"))
-        if "exact" in options or "compile" in options:
-            self._forget(("exact", "compile"))
         self.options |= options
         if self.recipe:
             self.recipe |= {name: value for name, value in options.items() if name in FREE_ON_RESUME}

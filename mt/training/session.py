@@ -15,7 +15,6 @@ from mt.files import write_bytes
 from mt.storage.card import describe_model
 from mt.training.checkpoint import CHECKPOINT
 from mt.training.closing import finish
-from mt.training.compiling import can_compile
 from mt.training.distributed import ProcessGroup
 from mt.training.learner import Learner
 from mt.training.loop import Loop
@@ -60,8 +59,6 @@ def train_run(run: Run, group: ProcessGroup, device_choices: list[torch.device],
     group.from_leader(lambda: _record(run, recipe, store, base))
     processes = f"{group.size} processes, each on " if group.size > 1 else ""
     tell(f"Device: {processes}{devices.describe(group.device)}, {str(learner.precision).removeprefix('torch.')}")
-    if recipe.compile and not can_compile(group.device):
-        tell("Training without --compile, which needs Triton and an NVIDIA card from Volta on.")
     tell(f"Model: {describe_model(model)}, dropout {recipe.dropout:g}")
     tell(f"Training in {run.folder} for at most {_limits(recipe)}, validating on {len(store.valid):,} pairs")
     if position.step:

@@ -45,7 +45,6 @@ def backpropagate(
     offsets: Tensor,
     scale: float | Tensor,
     precision: torch.dtype = torch.float32,
-    loss_function: Callable[..., tuple[Tensor, Tensor]] | None = None,
 ) -> Tensor:
     """Add the gradient of `scale` times the batch's loss to the weights' gradients, and return the cross-entropy.
 
@@ -58,7 +57,7 @@ def backpropagate(
         logits = transformer.output_layer(pieces, offsets)(states)  # (batch, target length, pieces)
 
     columns = torch.searchsorted(pieces, labels)  # where each label is among the pieces
-    losses, cross_entropies = (loss_function or loss_of)(logits, columns, recipe.label_smoothing, recipe.consistency)
+    losses, cross_entropies = loss_of(logits, columns, recipe.label_smoothing, recipe.consistency)
     is_real = labels != NO_LABEL
     loss = (losses * is_real).sum() / recipe.views
     (loss * scale).backward()
