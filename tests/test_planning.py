@@ -43,7 +43,8 @@ def test_rate_and_dropout_follow_the_time_limit():
     hasty, short, long = (
         fit_recipe({"max_minutes": minutes}, MULTI30K, "cpu", timing=at_speeds(small=16_000)) for minutes in (1, 5, 60)
     )
-    assert [(one.dropout, one.consistency) for one in (hasty, short, long)] == [(0, 0), (0.2, 0), (0.3, 1.5)]
+    assert [(one.dropout, one.consistency) for one in (hasty, short, long)] == [(0, 0), (0.15, 0), (0.3, 1.5)]
+    assert [one.weight_decay for one in (hasty, short, long)] == pytest.approx([0.1, 0.9, 0.1])
     assert [hasty.learning_rate, short.learning_rate] == pytest.approx([5e-3, 3e-3])
     assert [short.learning_rate_at(at) for at in (0, 0.1, 0.55, 1)] == pytest.approx([0, 3e-3, 1.5e-3, 0])
 

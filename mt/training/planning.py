@@ -15,6 +15,7 @@ DEFAULT_EPOCHS, FINE_TUNING_EPOCHS, MOST_EPOCHS = 40, 10, 200
 FEWEST_STEPS_IN_AN_EPOCH, SMALLEST_BATCH = 40, 256
 REPLAY_SHARE = 0.4
 SHORT_RUN = 3000  # steps
+FEWEST_STEPS_FOR_DECAY, STEPS_AT_FULL_DECAY = 600, 1800  # a longer run gets less, since decay adds up over the steps
 LARGE_VOCABULARY, OUTPUT_SAMPLES = 16_000, 2048  # pieces
 
 
@@ -77,7 +78,9 @@ def fit_recipe(
     if base:
         fitted = _fine_tuning_settings(recipe, base, epochs)
     else:
-        fitted = _regularisation(recipe, epochs, given) | _rates(recipe, epochs, epochs * tokens / recipe.batch_tokens)
+        steps = epochs * tokens / recipe.batch_tokens
+        fitted = _regularisation(recipe, epochs, given) | _rates(recipe, epochs, steps)
+        fitted |= _weight_decay(recipe, epochs, steps)
     return replace(recipe, **{name: value for name, value in fitted.items() if name not in given})
 
 
@@ -134,6 +137,14 @@ def _regularisation(recipe: Recipe, epochs: float, given: dict[str, Any]) -> dic
     if consistency:  # it needs dropout, and does a part of dropout's work
         dropout = min(max(dropout, 0.1), 0.3 if epochs >= 60 else 0.25)
     return {"dropout": dropout, "consistency": consistency}
+
+
+def _weight_decay(recipe: Recipe, epochs: float, steps: float) -> dict[str, Any]:
+    """In a short run over a small corpus, strong decay does a part of dropout's work, and slows learning less."""
+    is_usual = not (recipe.has_pretrained_embeddings or _needs_a_low_rate(recipe, recipe.architecture))
+    if is_usual and 6 <= epochs < 14 and FEWEST_STEPS_FOR_DECAY <= steps <= 2 * STEPS_AT_FULL_DECAY:
+        return {"weight_decay": min(1.0, STEPS_AT_FULL_DECAY / steps), "dropout": 0.15}
+    return {}
 
 
 def _peak_rate(recipe: Recipe, shape: Architecture) -> float:
