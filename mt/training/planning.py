@@ -79,8 +79,7 @@ def fit_recipe(
         fitted = _fine_tuning_settings(recipe, base, epochs)
     else:
         steps = epochs * tokens / recipe.batch_tokens
-        fitted = _regularisation(recipe, epochs, given) | _rates(recipe, epochs, steps)
-        fitted |= _weight_decay(recipe, epochs, steps)
+        fitted = _regularisation(recipe, epochs, steps, given) | _rates(recipe, epochs, steps)
     return replace(recipe, **{name: value for name, value in fitted.items() if name not in given})
 
 
@@ -129,22 +128,19 @@ def _largest_in_time(scales: list[Scale], settings: dict[str, Any], tokens: floa
     return chosen
 
 
-def _regularisation(recipe: Recipe, epochs: float, given: dict[str, Any]) -> dict[str, Any]:
+def _regularisation(recipe: Recipe, epochs: float, steps: float, given: dict[str, Any]) -> dict[str, Any]:
     """The more often a run sees each pair, the more it would overfit."""
+    is_usual = not (recipe.has_pretrained_embeddings or _needs_a_low_rate(recipe, recipe.architecture))
+    if is_usual and 6 <= epochs < 14 and FEWEST_STEPS_FOR_DECAY <= steps <= 2 * STEPS_AT_FULL_DECAY:
+        # In a short run over a small corpus, strong decay does a part of dropout's work, and slows learning less.
+        return {"dropout": 0.15, "weight_decay": min(1.0, STEPS_AT_FULL_DECAY / steps)}
+
     dropout = next(share for fewest, share in ((14, 0.3), (6, 0.2), (3, 0.1), (0, 0.0)) if epochs >= fewest)
     is_long = epochs >= 30 and recipe.size != "tiny" and given.get("dropout") != 0
     consistency = given.get("consistency", 1.5 if is_long else 0.0)
     if consistency:  # it needs dropout, and does a part of dropout's work
         dropout = min(max(dropout, 0.1), 0.3 if epochs >= 60 else 0.25)
     return {"dropout": dropout, "consistency": consistency}
-
-
-def _weight_decay(recipe: Recipe, epochs: float, steps: float) -> dict[str, Any]:
-    """In a short run over a small corpus, strong decay does a part of dropout's work, and slows learning less."""
-    is_usual = not (recipe.has_pretrained_embeddings or _needs_a_low_rate(recipe, recipe.architecture))
-    if is_usual and 6 <= epochs < 14 and FEWEST_STEPS_FOR_DECAY <= steps <= 2 * STEPS_AT_FULL_DECAY:
-        return {"weight_decay": min(1.0, STEPS_AT_FULL_DECAY / steps), "dropout": 0.15}
-    return {}
 
 
 def _peak_rate(recipe: Recipe, shape: Architecture) -> float:
