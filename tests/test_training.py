@@ -152,7 +152,7 @@ def test_sampled_softmax_allows_for_replayed_pieces_that_the_corpus_lacks():
         return offsets[pieces == 50].item()
 
     assert offset() > 2  # as for a piece that is seldom scored
-    sampler.expect(replayed, share=0.5)
+    sampler.expect(np.concatenate(replayed), share=0.5)
     assert offset() < 0.01  # it is in nearly every batch
 
 

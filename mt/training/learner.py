@@ -128,7 +128,7 @@ class Learner:
         replayed_sources, replayed_targets = replay.for_step(step)
         sources, targets = [*sources, *replayed_sources], [*targets, *replayed_targets]
         if sampler := self.samplers[direction_index]:
-            sampler.expect(replay.targets, share=sum(map(len, replayed_targets)) / sum(map(len, targets)))
+            sampler.expect(replay.labels, share=sum(map(len, replayed_targets)) / sum(map(len, targets)))
         return sources, targets
 
     def _backpropagate(

@@ -39,6 +39,7 @@ class Replay:
         self.round: int | None = None
         self.sources: Sentences = []
         self.targets: Sentences = []
+        self.labels = np.empty(0, int)  # all of the round's targets, end to end
 
     def for_step(self, step: int) -> tuple[Sentences, Sentences]:
         """The sources and targets that this step adds to its batch."""
@@ -46,6 +47,7 @@ class Replay:
             self.round = step // STEPS_IN_A_ROUND
             random = np.random.default_rng([self.seed, self.round])
             self.sources, self.targets = self._make_up(self.pairs_in_a_step * STEPS_IN_A_ROUND // USES, random)
+            self.labels = np.concatenate(self.targets)
         first = step * self.pairs_in_a_step
         rows = [row % len(self.sources) for row in range(first, first + self.pairs_in_a_step)]
         return [self.sources[row] for row in rows], [self.targets[row] for row in rows]

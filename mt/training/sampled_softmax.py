@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mt.data.batches import Pairs, Sentences
+from mt.data.batches import Pairs
 
 COUNTED_PAIRS = 200_000
 
@@ -17,20 +17,20 @@ class PieceSampler:
     def __init__(self, pieces: np.ndarray, pairs: Pairs, side: int, samples: int) -> None:
         self.pieces = pieces
         rows = np.arange(0, len(pairs.lengths), 1 + len(pairs.lengths) // COUNTED_PAIRS)
-        counts = 1 + self._counts(pairs.sentences(rows, side))
+        counts = 1 + self._counts(np.concatenate(pairs.sentences(rows, side)))
         self.frequencies = self.corpus_frequencies = counts / counts.sum()
         weights = np.sqrt(counts)
         self.chances = np.minimum(1, samples * weights / weights.sum())
 
-    def _counts(self, sentences: Sentences) -> np.ndarray:
-        return np.bincount(np.concatenate(sentences), minlength=self.pieces[-1] + 1)[self.pieces]
+    def _counts(self, labels: np.ndarray) -> np.ndarray:
+        return np.bincount(labels, minlength=self.pieces[-1] + 1)[self.pieces]
 
-    def expect(self, sentences: Sentences, share: float) -> None:
-        """Allow for this share of the labels coming from these sentences, and not from the corpus.
+    def expect(self, labels: np.ndarray, share: float) -> None:
+        """Allow for this share of the labels being drawn from these, and not from the corpus.
 
         Otherwise their pieces would be scored more often than the logits allow for, and so be learnt as too rare.
         """
-        counts = self._counts(sentences)
+        counts = self._counts(labels)
         self.frequencies = (1 - share) * self.corpus_frequencies + share * counts / counts.sum()
 
     def __call__(self, labels: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
