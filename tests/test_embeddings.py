@@ -99,3 +99,10 @@ def test_transfer_refuses_what_it_cannot_do(encoder, options, message):
     with pytest.raises(mt.UserError, match=message):
         mt.train("fr-en", data="pairs.tsv", output="run", max_steps=1, **options)
     assert not Path("run").exists()
+
+
+def test_fine_tuning_decays_the_embeddings_towards_the_bases(encoder):
+    base = mt.train("fr-en", max_steps=2, **OPTIONS)
+    run = mt.train("fr-en", init=base, data="pairs.tsv", output="tuned", max_steps=2)
+    table = load_model(base, torch.device("cpu")).transformer.embeddings[0]
+    assert torch.equal(load_checkpoint(run)[1]["pretrained/0"], table)

@@ -165,6 +165,7 @@ def _fine_tuning_settings(recipe: Recipe, base: Architecture, epochs: float) -> 
     rate = _peak_rate(recipe, base) * (min(1, 256 / base.width) ** 2 / 3)
     return {
         "dropout": 0.1 if epochs >= 3 or recipe.consistency else 0.0,
+        "fine_tunes": True,
         "learning_rate": rate,
         "replay": REPLAY_SHARE if recipe.max_forgetting < 100 else 0.0,
     }

@@ -42,6 +42,7 @@ class Recipe:
     learning_rate: float = 3e-3
     embedding_pace: float = 1.0  # times the learning rate
     weight_decay: float = 0.1
+    fine_tunes: bool = False  # whether all the weights start from a trained model's
     warm_up: float = 0.1  # the share of the run in which the learning rate rises; it then falls to zero
     schedule: Literal["linear", "noam", "plateau"] = "linear"
     warm_up_batches: int = 0  # of the noam schedule
@@ -88,7 +89,7 @@ class Recipe:
 
     @property
     def has_pretrained_embeddings(self) -> bool:
-        return bool(self.embeddings or self.transfer)
+        return bool(self.embeddings or self.transfer or self.fine_tunes)
 
     @property
     def uses(self) -> list[tuple[float, ...]]:
