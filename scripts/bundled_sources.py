@@ -19,6 +19,7 @@ from mt.data.store import save_pairs
 from mt.languages import Direction
 
 VALID, EXCLUDED = "valid.jsonl", "excluded.jsonl"
+PRACTICAL = Path(__file__).with_name("practical.tsv")
 SAMPLE = 12_000  # pairs of each corpus but Tatoeba to make others from, so that no large corpus sets the words' senses
 
 
@@ -69,6 +70,7 @@ def _made_from(pairs: list[Pair], direction: Direction, corpora: Path, dictionar
     made = {"phrases": maker.phrases(), "copies": maker.copies(), "dates": dated(pairs, direction.source)}
     if direction.source == "zh":
         made["cedict"], made["cedict-headwords"], made["cedict-glosses"] = from_cedict(dictionary, pairs)
+        made["practical"] = _read([PRACTICAL], direction)
     else:
         texts = (gzip.decompress(file.read_bytes()).decode() for file in sorted(corpora.glob("monolingual/*.gz")))
         made["ding"], made["ding-german"], made["ding-english"] = from_ding(dictionary, pairs, texts)

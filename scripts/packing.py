@@ -1,17 +1,20 @@
 """From a recipe's finished stages to a bundled model: its weights in 8 bits, and a card with their scores."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from bundled_sources import VALID
 
 import mt
 from mt.data.fingerprints import SEEN
-from mt.data.store import load_pairs
+from mt.data.prepare import DataSettings, prepare
+from mt.data.store import Store, load_pairs
 from mt.files import METRICS
 from mt.languages import Direction
 from mt.storage.card import write_card
@@ -19,9 +22,13 @@ from mt.storage.folder import Model, load_model, save_model, save_moments
 from mt.text.quotes import CUSTOMARY
 from mt.training.checkpoint import load_checkpoint
 from mt.training.moments import with_moments
+from mt.training.recipe import options_of
+from mt.training.run import Run
 from mt.training.validation import Validator
 
 CPU = torch.device("cpu")
+ENGLISH_WORD = re.compile("▁[a-z]{2,}")  # a piece that starts a lower-case word; names must stay spellable
+USUALLY_TRANSLATED = 0.2  # a piece's count in the Chinese text, over its count in the English
 NOTICE = "These weights are for non-commercial use only, because some of their training data is."
 CARD = """
 ## What it is good for
@@ -48,7 +55,7 @@ python scripts/train_bundled.py {direction} CORPORA WORK DICTIONARY
 
 That runs the stages of `scripts/recipes/{direction}.toml`, which took {steps} steps on a CPU. The stages are bounded
 in time, so another machine gives other weights. The model keeps {share:.0%} of the last stage's change to its weights.
-The table below says how often the first stage used each source. {encoder}
+The table below says how often the last stage used each source. {encoder}
 """
 
 
@@ -56,6 +63,8 @@ def pack(direction: Direction, recipe: dict[str, Any], corpora: Path, stages: li
     folder.mkdir(parents=True, exist_ok=True)
     made = stages[0].with_name("made")
     model = _averaged(stages, recipe["last_stage_share"])
+    if direction.source == "zh":
+        forbid_untranslated_words(model, stages[-1])
     _describe(model, direction, recipe)
     save_model(model, folder, quantised=True)
 
@@ -73,7 +82,7 @@ def pack(direction: Direction, recipe: dict[str, Any], corpora: Path, stages: li
         share=recipe["last_stage_share"],
         encoder=recipe["encoder"],
         rows="\n".join(_score_rows(model, corpora, folder)),
-        steps=" and ".join(steps),
+        steps=f"{', '.join(steps[:-1])} and {steps[-1]}",
     )
     usage = f'from mt import Translator\n\noutputs = Translator.load("{direction}").translate(sentences)'
     write_card(folder, model, usage, more=text)
@@ -82,11 +91,31 @@ def pack(direction: Direction, recipe: dict[str, Any], corpora: Path, stages: li
 @torch.no_grad()
 def _averaged(stages: list[Path], share: float) -> Model:
     """The last stage favours everyday text at the cost of news, so the model keeps only a share of its change."""
-    model, checkpoint = load_model(stages[-2], CPU), load_checkpoint(stages[-1])
+    before, model = (load_model(stage, CPU) for stage in stages[-2:])
+    checkpoint = load_checkpoint(stages[-1])  # the stage's last weights, which need not be its best
     assert checkpoint
     for name, weight in model.transformer.named_parameters():
-        weight.lerp_(checkpoint[1][f"model/{name}"], share)
+        weight.copy_(before.transformer.get_parameter(name).lerp(checkpoint[1][f"model/{name}"], share))
     return model
+
+
+def forbid_untranslated_words(model: Model, stage: Path) -> None:
+    """Take the English words that Chinese text nearly always translates out of the pieces for writing Chinese.
+
+    A word's embedding lies close to its translation's, so the model would often write "tears" for 眼泪.
+    """
+    store = _store_of(stage, model)
+    sides = np.tile([0, 1], len(store.lengths)).repeat(store.lengths.ravel())
+    vocabulary = store.tokenizer.side("en").vocabulary
+    in_chinese, in_english = (np.bincount(store.tokens[sides == side], minlength=len(vocabulary)) for side in (0, 1))
+    is_word = np.array([bool(ENGLISH_WORD.fullmatch(piece)) for piece in vocabulary])
+    forbidden = np.flatnonzero(is_word & (in_chinese < USUALLY_TRANSLATED * in_english))
+    model.transformer.output_mask[model.info.directions.index(Direction("en", "zh")), forbidden] = False
+
+
+def _store_of(stage: Path, model: Model) -> Store:
+    settings = DataSettings(**options_of(DataSettings, Run.read(stage).options))
+    return prepare(model.info.directions[0], settings, model.tokenizer)
 
 
 def _describe(model: Model, direction: Direction, recipe: dict[str, Any]) -> None:
@@ -95,7 +124,7 @@ def _describe(model: Model, direction: Direction, recipe: dict[str, Any]) -> Non
     info.base = None
     info.trial = info.weak = False
     info.marks |= {language: CUSTOMARY[language] for language in direction if language in CUSTOMARY}
-    info.data = info.data[-len(recipe["sources"]) :]  # those of the first stage
+    info.data = info.data[: len(recipe["sources"])]  # the rest are those of the stages before
     for source, (name, facts) in zip(info.data, recipe["sources"].items(), strict=True):
         source["name"], source["terms"] = name, facts["terms"]
 

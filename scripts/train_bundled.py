@@ -28,14 +28,15 @@ def train(direction: Direction, recipe: dict[str, Any], corpora: Path, work: Pat
     """Each stage's folder, once all have finished."""
     made = work / "made"
     stages: list[Path] = []
-    sources = [_source_path(name, direction, corpora, made) for name in recipe["sources"]]
     for index, stage in enumerate(recipe["stages"]):
         folder = work / f"stage-{index + 1}"
         arguments: list[object] = ["--direction", direction, "--output", folder]
         if (folder / RECORD).exists():
             arguments += ["--resume"]
         else:
-            weights = [source["weights"][index] for source in recipe["sources"].values()]
+            joined = _sources_of_stage(recipe, index)
+            sources = [_source_path(name, direction, corpora, made) for name in joined]
+            weights = [source["weights"][index] for source in joined.values()]
             arguments += ["--both-directions", "--data", *sources, "--valid", made / VALID]
             arguments += ["--exclude", made / EXCLUDED, *stage["options"].split()]
             arguments += ["--weights", *(there for there, _ in weights)]
@@ -45,6 +46,11 @@ def train(direction: Direction, recipe: dict[str, Any], corpora: Path, work: Pat
             sys.exit(status)
         stages.append(folder)
     return stages
+
+
+def _sources_of_stage(recipe: dict[str, Any], index: int) -> dict[str, Any]:
+    """A source joins at the first stage that gives it a weight, so a later one has no part in the tokenizer."""
+    return {name: source for name, source in recipe["sources"].items() if any(map(any, source["weights"][: index + 1]))}
 
 
 def _source_path(name: str, direction: Direction, corpora: Path, made: Path) -> Path:

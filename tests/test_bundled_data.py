@@ -5,6 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
+import packing
 import pytest
 import train_bundled
 from bundled_sources import make_sources
@@ -13,6 +14,7 @@ from helpers import toy_pairs, write_table
 from made_pairs import Maker
 from word_lists import from_cedict, from_ding
 
+import mt
 from mt import Translator
 from mt.cli import _parser
 from mt.data.fingerprints import contains, fingerprints, load_seen
@@ -103,7 +105,10 @@ def test_recipe_runs_from_corpora_to_a_packed_model():
         "encoder": "",
         "last_stage_share": 0.5,
         "stages": [{"options": "--layers 1 1 --width 16 --max-steps 3"}, {"options": "--max-steps 2"}],
-        "sources": {name: {"weights": [[2, 1], [1, 1]], "terms": f"Terms of {name}"} for name in ("tatoeba", "ding")},
+        "sources": {
+            "tatoeba": {"weights": [[1, 1], [1, 1]], "terms": "Terms of tatoeba"},
+            "ding": {"weights": [[0, 0], [2, 1]], "terms": "Terms of ding"},
+        },
     }
     work.mkdir()
     Path("ding").write_text(
@@ -112,6 +117,7 @@ def test_recipe_runs_from_corpora_to_a_packed_model():
     make_sources(direction, corpora, work / "made", [], Path("ding"))
     stages = train_bundled.train(direction, recipe, corpora, work, [])
     assert train_bundled.train(direction, recipe, corpora, work, []) == stages
+    assert len(Translator.load("de-en", stages[0]).model.info.data) == 1
     train_bundled.pack(direction, recipe, corpora, stages, Path("packed"))
 
     card = Path("packed/README.md").read_text("utf-8")
@@ -123,3 +129,16 @@ def test_recipe_runs_from_corpora_to_a_packed_model():
     packed = Translator.load("de-en", "packed").model.transformer.get_parameter(name)
     assert (packed - (first + last) / 2).abs().max() < 0.01 * (first - last).abs().max()
     assert Translator.load("en-de", "packed").model.info.is_default
+
+
+def test_only_usually_translated_words_are_forbidden_in_chinese():
+    pairs = [(chinese + " sudo", english + " sudo") for chinese, english in toy_pairs("zh-en", 300)]
+    pairs += [(f"猫看见了{number}只 dog。", f"The cat sees {number} of the dog.") for number in range(5)]
+    options = {"width": 16, "layers": (1, 1), "max_steps": 1, "both_directions": True}
+    base = mt.train("zh-en", data=write_table(Path("a.tsv"), "zh-en", pairs), **options)
+    stage = mt.train("zh-en", init=base, data="a.tsv", max_steps=1, both_directions=True, max_forgetting=100)
+    model = Translator.load("zh-en", stage).model
+    words = [model.tokenizer.vocabulary.index(piece) for piece in ("▁dog", "▁sudo")]
+    assert model.transformer.output_mask[:, words].all()
+    packing.forbid_untranslated_words(model, stage)
+    assert model.transformer.output_mask[:, words].tolist() == [[True, True], [False, True]]
