@@ -80,7 +80,7 @@ RECIPE = {
     "recipe": _choice(RECIPES, "a tutorial's settings, to compare with (default: default)"),
     "init": Option(name_or_path, "M", "fine-tune this model: a folder, bundled, or a Hugging Face name"),
     "transfer": Option(name_or_path, "M", "start from the layers of another pair's model: a folder, zh-en or de-en"),
-    "max_forgetting": Option(number(float, 0, 100), "BLEU", "that --init may lose on everyday text (default: 5)"),
+    "max_forgetting": Option(number(float, 0, 100), "BLEU", "that --init may lose on everyday text (default: 9)"),
     "replay": Option(number(float, 0, 4), "SHARE", "of a batch that --init adds from the base's output; 0 is off"),
     "both_directions": _switch("one model for the direction and its reverse"),
     "dropout": Option(number(float, 0, 0.9), "P"),

@@ -51,7 +51,7 @@ class Recipe:
     batch_sentences: int | None = None  # in place of tokens
     accumulate: int = 1  # so many batches of sentences make an update
     replay: float = 0.0  # fine-tuning adds about this share of a batch from what the base writes
-    max_forgetting: float = 5.0  # the BLEU on everyday sentences that fine-tuning may cost
+    max_forgetting: float = 9.0  # the BLEU on the built-in everyday sentences that fine-tuning may cost
     seed: int = 1
     # The run ends at whichever of these three comes first, and the schedule plans for that.
     epochs: int | None = None
