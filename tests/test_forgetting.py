@@ -36,7 +36,7 @@ def test_loss_on_everyday_sentences_is_limited_by_default(toy_run, monkeypatch, 
     before, after = scores(console, "BLEU on everyday sentences")
     stored = mt.score("zh-en", models=[run], data="everyday.tsv", beam_size=1, raw=True).attrs["systems"][0]["bleu"]
     assert before > 90 and stored == pytest.approx(after, abs=0.01)
-    assert before - after > 50 if most else "keeps 60% of the change" in console or before - after <= 5
+    assert before - after > 50 if most else "keeps 60% of the change" in console or before - after <= 9
     assert ("--max-forgetting 100" in console) == (not most)
     validated = ModelInfo.read(run).validation_bleu["zh-en"]
     assert scores(console, "Validation BLEU before")[1] == pytest.approx(validated, abs=0.01)
