@@ -13,8 +13,7 @@ from bundled_sources import VALID
 
 import mt
 from mt.data.fingerprints import SEEN
-from mt.data.prepare import DataSettings, prepare
-from mt.data.store import Store, load_pairs
+from mt.data.store import load_pairs
 from mt.files import METRICS
 from mt.languages import Direction
 from mt.storage.card import write_card
@@ -22,8 +21,8 @@ from mt.storage.folder import Model, load_model, save_model, save_moments
 from mt.text.quotes import CUSTOMARY
 from mt.training.checkpoint import load_checkpoint
 from mt.training.moments import with_moments
-from mt.training.recipe import options_of
 from mt.training.run import Run
+from mt.training.start import load_base, prepare_for
 from mt.training.validation import Validator
 
 CPU = torch.device("cpu")
@@ -104,18 +103,14 @@ def forbid_untranslated_words(model: Model, stage: Path) -> None:
 
     A word's embedding lies close to its translation's, so the model would often write "tears" for 眼泪.
     """
-    store = _store_of(stage, model)
+    run = Run.read(stage)
+    store = prepare_for(run.direction, run.options, load_base(run.direction, run.options), tell=lambda _: None)
     sides = np.tile([0, 1], len(store.lengths)).repeat(store.lengths.ravel())
     vocabulary = store.tokenizer.side("en").vocabulary
     in_chinese, in_english = (np.bincount(store.tokens[sides == side], minlength=len(vocabulary)) for side in (0, 1))
     is_word = np.array([bool(ENGLISH_WORD.fullmatch(piece)) for piece in vocabulary])
     forbidden = np.flatnonzero(is_word & (in_chinese < USUALLY_TRANSLATED * in_english))
     model.transformer.output_mask[model.info.directions.index(Direction("en", "zh")), forbidden] = False
-
-
-def _store_of(stage: Path, model: Model) -> Store:
-    settings = DataSettings(**options_of(DataSettings, Run.read(stage).options))
-    return prepare(model.info.directions[0], settings, model.tokenizer)
 
 
 def _describe(model: Model, direction: Direction, recipe: dict[str, Any]) -> None:
